@@ -1,0 +1,1 @@
+//! A persistent, content-addressed cache for shaders and pipelines.

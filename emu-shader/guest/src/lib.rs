@@ -1,0 +1,1 @@
+//! Registers, descriptors and formats of GCN 2 and RDNA 2.

@@ -1,0 +1,1 @@
+//! Reads, writes and checks gcn2vk captures.

@@ -1,0 +1,1 @@
+//! Replays, translates and inspects captured console draws.

@@ -1,0 +1,173 @@
+//! What a run must leave behind, and the comparison with what it did.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Image, Region};
+
+/// Bytes that a run must leave in one place.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expect {
+    /// The place.
+    pub target: Target,
+    /// The scene's name for it.
+    pub name: Option<String>,
+    /// What it must begin with.
+    pub bytes: Vec<u8>,
+    /// The unit of comparison.
+    pub element: Element,
+    /// The absolute error allowed.
+    pub abs: f64,
+    /// The error allowed as a share of the expected value.
+    pub rel: f64,
+    /// How many elements may differ by more.
+    pub outliers: u64,
+    /// The size of the records that are sorted first, if their order is free.
+    pub unordered: Option<usize>,
+}
+
+/// A place that a run writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// Guest memory at this address.
+    Memory(u64),
+    /// The image with this base address.
+    Image(u64),
+}
+
+impl Target {
+    /// The bytes from this place to the end of its region or image.
+    pub fn bytes<'a>(self, memory: &'a [Region], images: &'a [Image]) -> Option<&'a [u8]> {
+        match self {
+            Self::Memory(address) => {
+                memory.iter().find_map(|region| Some(&region.bytes[region.range(address, 1)?.start..]))
+            }
+            Self::Image(address) => images.iter().find(|image| image.address == address).map(|image| &*image.bytes),
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Memory(address) => write!(f, "memory {address:#x}"),
+            Self::Image(address) => write!(f, "image {address:#x}"),
+        }
+    }
+}
+
+/// The type of the values that are compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Element {
+    U8,
+    U16,
+    U32,
+    F16,
+    F32,
+}
+
+impl Element {
+    /// The size in bytes.
+    pub const fn size(self) -> usize {
+        match self {
+            Self::U8 => 1,
+            Self::U16 | Self::F16 => 2,
+            Self::U32 | Self::F32 => 4,
+        }
+    }
+
+    /// The number that one element's bytes stand for.
+    pub fn value(self, bytes: &[u8]) -> f64 {
+        let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte));
+        match self {
+            Self::U8 | Self::U16 | Self::U32 => bits.into(),
+            Self::F16 => half::f16::from_bits(bits as u16).into(),
+            Self::F32 => f32::from_bits(bits).into(),
+        }
+    }
+
+    fn show(self, value: f64) -> String {
+        match self {
+            Self::U8 | Self::U16 | Self::U32 => format!("{:#x}", value as u32),
+            Self::F16 | Self::F32 => format!("{:?}", value as f32),
+        }
+    }
+}
+
+/// How a result differs from an [`Expect`]. `place` is its target and name.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Mismatch {
+    /// The result has too few bytes.
+    #[error("{place}: got {got} bytes, want {want}")]
+    Short { place: String, got: usize, want: usize },
+    /// Too many elements differ. `first` is the index of the first, with values `got` and `want`.
+    #[error(
+        "{place}: {count} of {total} elements differ ({allowed} allowed), by up to {largest}; \
+         the first is element {first} (byte {:#x}): got {}, want {}",
+        first * element.size(), element.show(*got), element.show(*want)
+    )]
+    Values {
+        place: String,
+        element: Element,
+        count: u64,
+        total: usize,
+        allowed: u64,
+        largest: f64,
+        first: usize,
+        got: f64,
+        want: f64,
+    },
+}
+
+impl Expect {
+    /// Expects exactly these dwords.
+    pub fn exact(target: Target, bytes: Vec<u8>) -> Self {
+        Self { target, name: None, bytes, element: Element::U32, abs: 0.0, rel: 0.0, outliers: 0, unordered: None }
+    }
+
+    /// Compares the start of `got` with the expected bytes.
+    pub fn compare(&self, got: &[u8]) -> Result<(), Mismatch> {
+        let Some(got) = got.get(..self.bytes.len()) else {
+            return Err(Mismatch::Short { place: self.place(), got: got.len(), want: self.bytes.len() });
+        };
+        let (got, want) = (self.in_order(got), self.in_order(&self.bytes));
+        let Self { element, outliers: allowed, .. } = *self;
+        let mut differences = (got.chunks(element.size()).zip(want.chunks(element.size())))
+            .map(|(got, want)| (element.value(got), element.value(want)))
+            .enumerate()
+            .filter(|&(_, (got, want))| !self.matches(got, want));
+        let Some((first, (got, want))) = differences.next() else { return Ok(()) };
+        let (count, largest) = differences.fold((1, (got - want).abs()), |(count, largest), (_, (got, want))| {
+            (count + 1, largest.max((got - want).abs()))
+        });
+        if count <= allowed {
+            return Ok(());
+        }
+        let total = self.bytes.len() / element.size();
+        Err(Mismatch::Values { place: self.place(), element, count, total, allowed, largest, first, got, want })
+    }
+
+    /// Whether one element is close enough. An infinity matches only itself.
+    pub fn matches(&self, got: f64, want: f64) -> bool {
+        got == want
+            || (got.is_nan() && want.is_nan())
+            || (want.is_finite() && (got - want).abs() <= self.abs + self.rel * want.abs())
+    }
+
+    fn in_order<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        let Some(size) = self.unordered else { return bytes.into() };
+        let mut records: Vec<_> = bytes.chunks(size.max(1)).collect();
+        records.sort_unstable();
+        records.concat().into()
+    }
+
+    fn place(&self) -> String {
+        match &self.name {
+            Some(name) => format!("{} ({name})", self.target),
+            None => self.target.to_string(),
+        }
+    }
+}

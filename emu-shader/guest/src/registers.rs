@@ -1,0 +1,109 @@
+//! The register file.
+
+use std::fmt;
+
+use crate::Field;
+
+const BANK_LEN: usize = 0x400;
+/// The first offset of the shader, context and user config registers.
+const BANKS: [u32; 3] = [0x2c00, 0xa000, 0xc000];
+
+/// The shader, context and user config registers, by dword offset.
+///
+/// No other register means anything to a shader or a pipeline: those read as 0, and writes to them are dropped.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Registers([u32; BANKS.len() * BANK_LEN]);
+
+#[inline]
+const fn slot(offset: u32) -> usize {
+    let bank = match offset as usize / BANK_LEN {
+        0x0b => 0,
+        0x28 => 1,
+        0x30 => 2,
+        _ => BANKS.len(),
+    };
+    bank * BANK_LEN + offset as usize % BANK_LEN
+}
+
+impl Registers {
+    /// All registers 0.
+    pub const fn new() -> Self {
+        Self([0; BANKS.len() * BANK_LEN])
+    }
+
+    /// The register at a dword offset.
+    #[inline]
+    pub fn get(&self, offset: u32) -> u32 {
+        self.0.get(slot(offset)).copied().unwrap_or(0)
+    }
+
+    /// Writes the register at a dword offset.
+    #[inline]
+    pub fn set(&mut self, offset: u32, value: u32) {
+        if let Some(register) = self.0.get_mut(slot(offset)) {
+            *register = value;
+        }
+    }
+
+    /// Up to `count` consecutive registers; fewer where their bank ends.
+    #[inline]
+    pub fn range(&self, offset: u32, count: usize) -> &[u32] {
+        let start = slot(offset);
+        self.0.get(start..start + count.min(BANK_LEN - start % BANK_LEN)).unwrap_or(&[])
+    }
+
+    /// A field from [`crate::reg`].
+    #[inline]
+    pub fn field(&self, field: Field) -> u32 {
+        field.of(self.get(field.dword))
+    }
+
+    /// Whether a field from [`crate::reg`] is not 0.
+    #[inline]
+    pub fn flag(&self, field: Field) -> bool {
+        self.get(field.dword) & field.mask() != 0
+    }
+
+    /// Writes a field from [`crate::reg`].
+    pub fn set_field(&mut self, field: Field, value: u32) {
+        self.set(field.dword, field.with(self.get(field.dword), value));
+    }
+
+    /// A register that holds a float.
+    #[inline]
+    pub fn float(&self, offset: u32) -> f32 {
+        f32::from_bits(self.get(offset))
+    }
+
+    /// The byte address in a pair of registers that count in units of 256 bytes.
+    #[inline]
+    pub fn address(&self, low: u32, high: u32) -> u64 {
+        u64::from(self.get(low)) << 8 | u64::from(self.get(high) & 0xff) << 40
+    }
+
+    /// The offset and value of each register that is not 0, in order.
+    pub fn iter(&self) -> impl Iterator<Item = (u32, u32)> + '_ {
+        let offsets = BANKS.into_iter().flat_map(|first| first..first + BANK_LEN as u32);
+        offsets.zip(self.0.iter().copied()).filter(|&(_, value)| value != 0)
+    }
+}
+
+impl Default for Registers {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl FromIterator<(u32, u32)> for Registers {
+    fn from_iter<I: IntoIterator<Item = (u32, u32)>>(pairs: I) -> Self {
+        let mut registers = Self::new();
+        pairs.into_iter().for_each(|(offset, value)| registers.set(offset, value));
+        registers
+    }
+}
+
+impl fmt::Debug for Registers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter().map(|(at, value)| (format!("{at:#x}"), format!("{value:#x}")))).finish()
+    }
+}

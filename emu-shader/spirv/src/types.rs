@@ -1,0 +1,295 @@
+//! Types, and the interning that they share with constants.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use crate::builder::IdInfo;
+use crate::spv::{Capability, Dim, ImageFormat, Op, StorageClass};
+use crate::words::leading_instruction;
+use crate::{Builder, Id};
+
+/// The ids asked for most often; zero until first used.
+#[derive(Default)]
+pub(crate) struct Cache {
+    void: Id,
+    bool: Id,
+    u32: Id,
+    i32: Id,
+    f32: Id,
+    /// Vectors of two to four `u32`, `i32`, `f32` and `bool`.
+    vectors: [[Id; 3]; 4],
+    pub glsl: Id,
+    pub bools: [Id; 2],
+    pub small_u32s: [Id; 32],
+}
+
+/// The operands of `OpTypeImage`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageType {
+    /// The scalar type of a texel's components.
+    pub component: Id,
+    /// Its dimensions.
+    pub dim: Dim,
+    /// Whether it holds depth.
+    pub depth: bool,
+    /// Whether it has layers.
+    pub arrayed: bool,
+    /// Whether it has several samples a texel.
+    pub multisampled: bool,
+    /// Whether it is read and written without a sampler.
+    pub storage: bool,
+    /// Its texel format, or `Unknown`.
+    pub format: ImageFormat,
+}
+
+impl ImageType {
+    /// A colour image for sampling, with one layer and one sample.
+    pub fn sampled(component: Id, dim: Dim) -> Self {
+        let format = ImageFormat::Unknown;
+        Self { component, dim, depth: false, arrayed: false, multisampled: false, storage: false, format }
+    }
+
+    /// A storage image with one layer and one sample.
+    pub fn storage(component: Id, dim: Dim, format: ImageFormat) -> Self {
+        Self { storage: true, format, ..Self::sampled(component, dim) }
+    }
+
+    /// An input attachment.
+    pub fn subpass_input(component: Id) -> Self {
+        Self::storage(component, Dim::DimSubpassData, ImageFormat::Unknown)
+    }
+}
+
+macro_rules! cached_scalars {
+    ($($(#[$doc:meta])* $name:ident = $opcode:ident $operands:tt;)*) => {$(
+        $(#[$doc])*
+        #[inline]
+        pub fn $name(&mut self) -> Id {
+            if self.cache.$name == 0 {
+                self.cache.$name = self.declare(Op::$opcode, 0, &$operands);
+            }
+            self.cache.$name
+        }
+    )*};
+}
+
+impl Builder {
+    /// Adds any instruction with a result to the types, constants and globals. `ty` is zero if it has no result type.
+    pub fn declare(&mut self, opcode: Op, ty: Id, operands: &[u32]) -> Id {
+        self.ids.push(IdInfo { ty, declared: self.declarations.words.len() as u32 + 1 });
+        let id = self.ids.len() as Id;
+        if ty != 0 {
+            self.declarations.push(opcode, &[ty, id], operands);
+        } else {
+            self.declarations.push(opcode, &[id], operands);
+            self.note_narrow_scalars(id, opcode, operands);
+        }
+        id
+    }
+
+    /// Like [`declare`](Self::declare), but equal instructions share one id.
+    ///
+    /// Scalars, vectors and scalar constants have caches of their own: make them with their own methods.
+    pub fn intern(&mut self, opcode: Op, ty: Id, operands: &[u32]) -> Id {
+        let hash = FxBuildHasher.hash_one((opcode as u32, ty, operands));
+        let is_same = |&(other_hash, id): &(u64, Id)| {
+            other_hash == hash && self.type_of(id) == ty && self.declaration(id) == Some((opcode, operands))
+        };
+        if let Some(&(_, id)) = self.interned.find(hash, is_same) {
+            return id;
+        }
+        let id = self.declare(opcode, ty, operands);
+        self.interned.insert_unique(hash, (hash, id), |entry| entry.0);
+        id
+    }
+
+    /// The opcode of a type, constant or global, and its operands after the result id.
+    pub fn declaration(&self, id: Id) -> Option<(Op, &[u32])> {
+        let info = self.info(id);
+        let words = leading_instruction(self.declarations.words.get(info.declared.checked_sub(1)? as usize..)?);
+        let operands = words.get(if info.ty == 0 { 2 } else { 3 }..)?;
+        Some((Op::from_u32(words[0] & 0xffff)?, operands))
+    }
+
+    /// Tracks which types hold 8-bit and 16-bit scalars, since pointers to those need capabilities.
+    fn note_narrow_scalars(&mut self, id: Id, opcode: Op, operands: &[u32]) {
+        let widths_of = |ty: &Id| self.narrow_widths.get(ty).copied().unwrap_or(0);
+        let widths = match (opcode, operands) {
+            (Op::TypeInt | Op::TypeFloat, &[width @ (8 | 16), ..]) => width,
+            _ if self.narrow_widths.is_empty() => 0,
+            (Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray, [element, ..]) => {
+                widths_of(element)
+            }
+            (Op::TypeStruct, members) => members.iter().fold(0, |all, member| all | widths_of(member)),
+            _ => 0,
+        };
+        if widths != 0 {
+            self.narrow_widths.insert(id, widths);
+        }
+    }
+
+    cached_scalars! {
+        /// The result type of a function that returns nothing.
+        void = TypeVoid [];
+        /// The Boolean type.
+        bool = TypeBool [];
+        /// The unsigned 32-bit integer type.
+        u32 = TypeInt [32, 0];
+        /// The signed 32-bit integer type.
+        i32 = TypeInt [32, 1];
+        /// The 32-bit float type.
+        f32 = TypeFloat [32];
+    }
+
+    /// An integer type of 8, 16, 32 or 64 bits.
+    #[inline]
+    pub fn int(&mut self, width: u32, signed: bool) -> Id {
+        match (width, signed) {
+            (32, false) => return self.u32(),
+            (32, true) => return self.i32(),
+            (8, _) => self.capability(Capability::Int8),
+            (16, _) => self.capability(Capability::Int16),
+            _ => self.capability(Capability::Int64),
+        }
+        self.intern(Op::TypeInt, 0, &[width, signed.into()])
+    }
+
+    /// A float type of 16, 32 or 64 bits.
+    #[inline]
+    pub fn float(&mut self, width: u32) -> Id {
+        match width {
+            32 => return self.f32(),
+            16 => self.capability(Capability::Float16),
+            _ => self.capability(Capability::Float64),
+        }
+        self.intern(Op::TypeFloat, 0, &[width])
+    }
+
+    /// A vector of `count` scalars. A count of one gives the scalar itself.
+    #[inline]
+    pub fn vector(&mut self, component: Id, count: u32) -> Id {
+        let Cache { u32, i32, f32, bool, .. } = self.cache;
+        match ([u32, i32, f32, bool].iter().position(|&scalar| scalar == component), count) {
+            (_, 1) => component,
+            (Some(row), 2..=4) => {
+                let column = count as usize - 2;
+                if self.cache.vectors[row][column] == 0 {
+                    self.cache.vectors[row][column] = self.declare(Op::TypeVector, 0, &[component, count]);
+                }
+                self.cache.vectors[row][column]
+            }
+            _ => self.intern(Op::TypeVector, 0, &[component, count]),
+        }
+    }
+
+    /// A matrix of `columns` vectors of type `column`.
+    pub fn matrix(&mut self, column: Id, columns: u32) -> Id {
+        self.intern(Op::TypeMatrix, 0, &[column, columns])
+    }
+
+    /// An array of `length` elements (a number, not an id).
+    pub fn array(&mut self, element: Id, length: u32) -> Id {
+        let length = self.const_u32(length);
+        self.intern(Op::TypeArray, 0, &[element, length])
+    }
+
+    /// An array type of its own, for decorating.
+    pub fn unique_array(&mut self, element: Id, length: u32) -> Id {
+        let length = self.const_u32(length);
+        self.declare(Op::TypeArray, 0, &[element, length])
+    }
+
+    /// An array whose length is known only when the shader runs.
+    pub fn runtime_array(&mut self, element: Id) -> Id {
+        self.intern(Op::TypeRuntimeArray, 0, &[element])
+    }
+
+    /// A runtime array type of its own, for decorating.
+    pub fn unique_runtime_array(&mut self, element: Id) -> Id {
+        self.declare(Op::TypeRuntimeArray, 0, &[element])
+    }
+
+    /// A struct.
+    pub fn structure(&mut self, members: &[Id]) -> Id {
+        self.intern(Op::TypeStruct, 0, members)
+    }
+
+    /// A struct type of its own, for decorating or naming.
+    pub fn unique_structure(&mut self, members: &[Id]) -> Id {
+        self.declare(Op::TypeStruct, 0, members)
+    }
+
+    /// A pointer.
+    pub fn pointer(&mut self, storage: StorageClass, pointee: Id) -> Id {
+        self.require_for_pointer(storage, pointee);
+        self.intern(Op::TypePointer, 0, &[storage as u32, pointee])
+    }
+
+    /// A pointer type of its own, for decorating with `ArrayStride`.
+    pub fn unique_pointer(&mut self, storage: StorageClass, pointee: Id) -> Id {
+        self.require_for_pointer(storage, pointee);
+        self.declare(Op::TypePointer, 0, &[storage as u32, pointee])
+    }
+
+    /// The type of a function.
+    pub fn function_type(&mut self, result: Id, parameters: &[Id]) -> Id {
+        let mut operands = smallvec::SmallVec::<[Id; 16]>::from_slice(&[result]);
+        operands.extend_from_slice(parameters);
+        self.intern(Op::TypeFunction, 0, &operands)
+    }
+
+    /// An image, texel buffer or input attachment.
+    pub fn image(&mut self, image: ImageType) -> Id {
+        self.require_for_image(&image);
+        let ImageType { component, dim, depth, arrayed, multisampled, storage, format } = image;
+        let sampled = 1 + u32::from(storage);
+        let operands =
+            [component, dim as u32, depth.into(), arrayed.into(), multisampled.into(), sampled, format as u32];
+        self.intern(Op::TypeImage, 0, &operands)
+    }
+
+    /// The sampler type.
+    pub fn sampler(&mut self) -> Id {
+        self.intern(Op::TypeSampler, 0, &[])
+    }
+
+    /// An image type combined with a sampler.
+    pub fn sampled_image(&mut self, image: Id) -> Id {
+        self.intern(Op::TypeSampledImage, 0, &[image])
+    }
+
+    /// The operands of an image type.
+    pub fn image_type(&self, ty: Id) -> Option<ImageType> {
+        let (Op::TypeImage, &[component, dim, depth, arrayed, multisampled, sampled, format]) = self.declaration(ty)?
+        else {
+            return None;
+        };
+        Some(ImageType {
+            component,
+            dim: Dim::from_u32(dim)?,
+            depth: depth == 1,
+            arrayed: arrayed == 1,
+            multisampled: multisampled == 1,
+            storage: sampled == 2,
+            format: ImageFormat::from_u32(format)?,
+        })
+    }
+
+    /// The storage class and pointee of a pointer type.
+    pub fn pointee(&self, ty: Id) -> Option<(StorageClass, Id)> {
+        let (Op::TypePointer, &[storage, pointee]) = self.declaration(ty)? else { return None };
+        Some((StorageClass::from_u32(storage)?, pointee))
+    }
+
+    /// What is left of `ty` without its arrays, matrices and vectors.
+    pub(crate) fn innermost(&self, mut ty: Id) -> Id {
+        while let Some((Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray, &[element, ..])) =
+            self.declaration(ty)
+            && element < ty
+        {
+            ty = element;
+        }
+        ty
+    }
+}

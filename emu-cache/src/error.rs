@@ -1,0 +1,76 @@
+//! What can go wrong with a cache's files.
+
+use std::path::{Path, PathBuf};
+
+use rusqlite::ErrorCode;
+
+/// The result of an operation on a cache.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a cache's file could not be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A later release wrote the file. It is left untouched.
+    #[error("{path}: format version {found} is newer than version {}, which this release reads", crate::FORMAT_VERSION)]
+    NewerVersion { path: PathBuf, found: u32 },
+    /// The file is not a file of guest records.
+    #[error("{path}: not a file of guest records")]
+    NotGuestRecords { path: PathBuf },
+    /// The file is damaged. It is repaired as soon as no other process holds it.
+    #[error("{path}: damaged ({reason})")]
+    Damaged { path: PathBuf, reason: String },
+    /// Another process has held the file's lock for too long.
+    #[error("{path}: locked by another process")]
+    Locked { path: PathBuf },
+    /// The system refused: a full disk, a read-only folder, a missing file.
+    #[error("{path}: {reason}")]
+    Io { path: PathBuf, reason: String },
+    /// The input is past one of the [`limits`](crate::limits).
+    #[error("{what} has {bytes} bytes, and the limit is {limit}")]
+    TooLarge { what: String, bytes: u64, limit: u64 },
+    /// The operation needs files, and this cache has none.
+    #[error("the cache is only in memory")]
+    InMemory,
+}
+
+impl Error {
+    pub(crate) fn damaged(path: &Path, reason: impl ToString) -> Self {
+        Self::Damaged { path: path.to_owned(), reason: reason.to_string() }
+    }
+
+    pub(crate) fn is_damage(&self) -> bool {
+        matches!(self, Self::Damaged { .. })
+    }
+}
+
+/// Names the file that a failure is about.
+pub(crate) trait At<T> {
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T> At<T> for std::io::Result<T> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|error| Error::Io { path: path.to_owned(), reason: error.to_string() })
+    }
+}
+
+impl<T> At<T> for rusqlite::Result<T> {
+    /// Our statements are fixed, so whatever the system did not cause comes from the file's bytes. That includes
+    /// "read-only", which SQLite answers to a damaged header; permissions are checked before a file is opened.
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|error| match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::FileLockingProtocolFailed) => {
+                Error::Locked { path: path.to_owned() }
+            }
+            Some(
+                ErrorCode::DiskFull
+                | ErrorCode::CannotOpen
+                | ErrorCode::PermissionDenied
+                | ErrorCode::SystemIoFailure
+                | ErrorCode::OutOfMemory,
+            ) => Error::Io { path: path.to_owned(), reason: error.to_string() },
+            _ => Error::damaged(path, error),
+        })
+    }
+}

@@ -95,6 +95,8 @@ pub struct Inst {
     pub src: [Operand; 4],
     /// The value of [`Operand::Literal`], or the zero-extended 16-bit immediate of SOPK and SOPP.
     pub literal: u32,
+    /// The immediate of `s_getreg_b32` and `s_setreg_*`: register in bits 5:0, offset in 10:6, size - 1 in 15:11.
+    pub hwreg: u16,
     /// What only some encodings have.
     pub fields: Fields,
 }
@@ -116,7 +118,7 @@ pub enum Fields {
     Ds(Ds),
     /// MIMG: `src` is the first address VGPR, the T#, the S#, and stored data.
     Image(Image),
-    /// VINTRP: `src[0]` is the barycentric VGPR.
+    /// VINTRP: `src[0]` is the barycentric VGPR, and `src[1]` the value that a second step adds to.
     Interp(Interp),
     /// EXP: `src` is the four source fields as encoded, whether enabled or not.
     Export(Export),

@@ -1,14 +1,16 @@
 //! Opcode tables, decoder and disassembler for GCN 2 and RDNA 2 machine code.
 
+mod decode;
 mod inst;
+mod lookup;
+mod op;
+mod operand;
+mod table;
 mod target;
 
+pub use decode::{DecodeError, DecodeErrorKind, MAX_LENGTH, decode, instructions, length};
 pub use inst::*;
-pub use target::{Isa, WaveSize};
-
-/// One operation, whatever its number and encoding in each instruction set.
-#[allow(non_camel_case_types)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Op {
-    s_nop,
-}
+pub use op::{Comparison, Condition, Family, ImageKind, ImageOp, NumberKind, Signature};
+pub use operand::{Widths, constant};
+pub use table::Op;
+pub use target::{Isa, UnknownIsa, WaveSize};

@@ -1,0 +1,151 @@
+//! LDS, buffer, flat, image and export encodings.
+
+use super::{Decoder, bare, bit, bits, byte, opcode};
+use crate::lookup::{ADJUST, code, has_adjust_form};
+use crate::op::Role;
+use crate::{
+    Buffer, Ds, Export, Family, Fields, Flat, Image, ImageKind, Inst, Isa, Op, Operand, Policy, Segment, Type,
+};
+
+/// The scalar base of a scratch access that has no address register at all.
+const NO_SCRATCH_ADDRESS: u32 = 0x7f;
+
+impl Decoder<'_> {
+    #[inline(never)]
+    pub(super) fn ds(self, first: u32, second: u32) -> Option<Inst> {
+        let fields = Ds { offset: first as u16, gds: bit(first, 17) };
+        let mut inst = bare(self.op(Family::Ds, first, second)?, 2, Fields::Ds(fields));
+        let signature = &inst.op.row().signature;
+        inst.dst = self.vgpr(bits(second, 24, 8), signature.dst)?;
+        for index in 0..3 {
+            inst.src[index] = self.vgpr(bits(second, 8 * index as u32, 8), signature.src[index])?;
+        }
+        Some(inst)
+    }
+
+    #[inline(never)]
+    pub(super) fn buffer(self, family: Family, first: u32, second: u32) -> Option<Inst> {
+        let op = self.op(family, first, second)?;
+        let rdna = self.isa.is_rdna();
+        let fields = Buffer {
+            offset: bits(first, 0, 12) as u16,
+            offen: bit(first, 12),
+            idxen: bit(first, 13),
+            addr64: !rdna && bit(first, 15),
+            lds: family == Family::Mubuf && bit(first, 16),
+            tfe: bit(second, 23),
+            format: if family == Family::Mtbuf { byte(first, 19, 7) } else { 0 },
+            policy: Policy { glc: bit(first, 14), slc: bit(second, 22), dlc: rdna && bit(first, 15) },
+        };
+        let mut inst = bare(op, 2, Fields::Buffer(fields));
+        let types = &op.row().signature.src;
+        if matches!(types[1], Type::None) {
+            return Some(inst);
+        }
+        if fields.addr64 && (fields.idxen || fields.offen) || bits(second, 24, 8) == code::LITERAL {
+            return None;
+        }
+        inst.src[1] = self.source(bits(second, 16, 5) * 4, types[1])?;
+        inst.src[2] = self.scalar_source(bits(second, 24, 8), types[2])?;
+        let widths = inst.widths(self.isa, self.wave);
+        let data = Operand::Vgpr(byte(second, 8, 8));
+        inst.src[0] = self.range(Operand::Vgpr(byte(second, 0, 8)), widths.src[0])?;
+        inst.src[3] = self.range(data, widths.src[3])?;
+        if writes_vgprs(op, fields.policy, fields.lds) {
+            inst.dst = self.range(data, widths.dst)?;
+        }
+        Some(inst)
+    }
+
+    #[inline(never)]
+    pub(super) fn flat(self, first: u32, second: u32) -> Option<Inst> {
+        let op = self.op(Family::Flat, first, second)?;
+        let rdna = self.isa.is_rdna();
+        let (segment, offset) = match bits(first, 14, 2) {
+            _ if !rdna => (Segment::Flat, 0),
+            0 => (Segment::Flat, bits(first, 0, 12) as i16),
+            1 => (Segment::Scratch, (first << 4) as i16 >> 4),
+            2 => (Segment::Global, (first << 4) as i16 >> 4),
+            _ => return None,
+        };
+        if !op.has_segment(segment) {
+            return None;
+        }
+        let policy = Policy { glc: bit(first, 16), slc: bit(first, 17), dlc: rdna && bit(first, 12) };
+        let lds = rdna && bit(first, 13);
+        let mut inst = bare(op, 2, Fields::Flat(Flat { segment, offset, lds, policy }));
+        let signature = &op.row().signature;
+        let (base, address) = match (segment, bits(second, 16, 7)) {
+            (Segment::Flat, _) | (Segment::Global, code::NULL) => (Type::None, Type::B64),
+            (Segment::Global, _) => (Type::B64, Type::B32),
+            (Segment::Scratch, code::NULL) => (Type::None, Type::B32),
+            (Segment::Scratch, NO_SCRATCH_ADDRESS) => (Type::None, Type::None),
+            (Segment::Scratch, _) => (Type::B32, Type::None),
+        };
+        if !matches!(signature.src[0], Type::None) {
+            inst.src[0] = self.vgpr(bits(second, 0, 8), address)?;
+        }
+        inst.src[1] = self.source(bits(second, 16, 7), base)?;
+        inst.src[3] = self.vgpr(bits(second, 8, 8), signature.src[3])?;
+        if writes_vgprs(op, policy, lds) {
+            inst.dst = self.vgpr(bits(second, 24, 8), signature.dst)?;
+        }
+        Some(inst)
+    }
+
+    #[inline(never)]
+    pub(super) fn image(self, first: u32, second: u32) -> Option<Inst> {
+        let op = self.op(Family::Mimg, first, second)?;
+        let rdna = self.isa.is_rdna();
+        let nsa = if rdna { byte(first, 1, 2) } else { 0 };
+        let start = byte(second, 0, 8);
+        let mut address = std::array::from_fn(|index| start.saturating_add(index as u8));
+        for (dword, registers) in address[1..].chunks_exact_mut(4).take(nsa.into()).enumerate() {
+            registers.copy_from_slice(&self.word(2 + dword)?.to_le_bytes());
+        }
+        let fields = Image {
+            address,
+            nsa,
+            dmask: byte(first, 8, 4),
+            dim: if rdna { byte(first, 3, 3) } else { 0 },
+            da: !rdna && bit(first, 14),
+            unorm: bit(first, 12),
+            r128: bit(first, 15),
+            a16: self.isa != Isa::Gfx7 && bit(second, 30),
+            d16: self.isa != Isa::Gfx7 && bit(second, 31),
+            tfe: bit(first, 16),
+            lwe: bit(first, 17),
+            adjust: has_adjust_form(self.isa, op) && opcode(self.isa, Family::Mimg, first, second) >= ADJUST.into(),
+            policy: Policy { glc: bit(first, 13), slc: bit(first, 25), dlc: rdna && bit(first, 7) },
+        };
+        let mut inst = bare(op, 2 + nsa, Fields::Image(fields));
+        let widths = inst.widths(self.isa, self.wave);
+        if nsa != 0 && widths.src[0] > 1 + 4 * nsa {
+            return None;
+        }
+        let data = Operand::Vgpr(byte(second, 8, 8));
+        inst.src[0] = self.range(Operand::Vgpr(start), if nsa == 0 { widths.src[0] } else { 1 })?;
+        inst.src[1] = self.range(Operand::Sgpr(byte(second, 16, 5) * 4), widths.src[1])?;
+        inst.src[2] = self.range(Operand::Sgpr(byte(second, 21, 5) * 4), widths.src[2])?;
+        inst.src[3] = self.range(data, widths.src[3])?;
+        if fields.policy.glc || op.image()?.kind != ImageKind::Atomic {
+            inst.dst = self.range(data, widths.dst)?;
+        }
+        Some(inst)
+    }
+}
+
+fn writes_vgprs(op: Op, policy: Policy, lds: bool) -> bool {
+    if matches!(op.row().role, Role::ReturnsIfGlc) { policy.glc } else { !lds }
+}
+
+pub(super) fn export(first: u32, second: u32) -> Inst {
+    let fields = Export {
+        target: byte(first, 4, 6),
+        enable: byte(first, 0, 4),
+        compressed: bit(first, 10),
+        done: bit(first, 11),
+        valid_mask: bit(first, 12),
+    };
+    Inst { src: second.to_le_bytes().map(Operand::Vgpr), ..bare(Op::exp, 2, Fields::Export(fields)) }
+}

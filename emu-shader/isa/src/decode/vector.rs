@@ -1,0 +1,284 @@
+//! Vector ALU and interpolation encodings.
+
+use super::{Decoder, bare, bit, bits, byte, is_literal};
+use crate::lookup::code;
+use crate::op::Role;
+use crate::{Dpp8, Dpp16, Family, Fields, Form, Inst, Interp, Isa, Op, Operand, Sdwa, Type, Vector, sreg};
+
+const VCC: Operand = Operand::Sgpr(sreg::VCC_LO);
+
+/// What an SDWA or DPP dword can change in a short instruction.
+struct Short {
+    sources: [u32; 2],
+    mask: u32,
+    modifiers: Vector,
+}
+
+impl Decoder<'_> {
+    /// VOP1, VOP2 and VOPC.
+    #[inline(always)]
+    pub(super) fn short_vector(self, family: Family, word: u32) -> Option<Inst> {
+        let op = self.op(family, word, 0)?;
+        let short = Short {
+            sources: [bits(word, 0, 9), code::VGPR + bits(word, 9, 8)],
+            mask: sreg::VCC_LO.into(),
+            modifiers: Vector::default(),
+        };
+        match short.sources[0] {
+            code::SDWA | code::DPP16 | code::DPP8 | code::DPP8_FETCH_INACTIVE => self.extended(family, op, word, short),
+            _ => self.short_operands(family, op, word, 1, short),
+        }
+    }
+
+    #[inline(always)]
+    fn short_operands(self, family: Family, op: Op, word: u32, len: u8, mut short: Short) -> Option<Inst> {
+        let row = op.row();
+        let types = &row.signature.src;
+        let [first, second] = short.sources;
+        if matches!(types[0], Type::PkF16) {
+            short.modifiers.op_sel_hi = 0b111;
+        }
+        let mut inst = bare(op, len, Fields::Vector(short.modifiers));
+        let mut literal = is_literal(first, types[0]);
+        inst.src[0] = self.source(first, types[0])?;
+        if family != Family::Vop1 {
+            inst.src[1] = self.source(second, types[1])?;
+        }
+        if family == Family::Vopc {
+            inst.dst = self.compare_result(op, short.mask)?;
+        } else {
+            inst.dst = self.vgpr(bits(word, 17, 8), row.signature.dst)?;
+            match row.role {
+                Role::Plain if family == Family::Vop1 => {}
+                Role::Plain if op == Op::v_illegal && word != 0 => return None,
+                Role::Plain => {
+                    inst.sdst = if matches!(row.signature.sdst, Type::Mask) { VCC } else { Operand::None };
+                    inst.src[2] = if matches!(types[2], Type::Mask) { VCC } else { Operand::None };
+                }
+                Role::Accumulate => inst.src[2] = inst.dst,
+                Role::ConstantFactor => (inst.src[1], inst.src[2], literal) = (Operand::Literal, inst.src[1], true),
+                Role::ConstantAddend => (inst.src[2], literal) = (Operand::Literal, true),
+                _ => {
+                    inst.src[1] = self.scalar_source(second - code::VGPR, types[1])?;
+                    self.lane_operands(&mut inst, bits(word, 17, 8))?;
+                    if inst.src[1] == Operand::Literal {
+                        return None;
+                    }
+                }
+            }
+        }
+        if literal {
+            self.take_literal(&mut inst)?;
+        }
+        Some(inst)
+    }
+
+    /// The operands of the instructions that name a lane or swap registers.
+    #[inline(always)]
+    fn lane_operands(self, inst: &mut Inst, destination: u32) -> Option<()> {
+        let is_vgpr = |operand| matches!(operand, Operand::Vgpr(_));
+        let valid = match inst.op.row().role {
+            Role::ReadLane => {
+                inst.dst = self.sgpr(destination, Type::B32)?;
+                !is_vgpr(inst.src[1])
+            }
+            Role::WriteLane => {
+                inst.src[2] = inst.dst;
+                !is_vgpr(inst.src[0]) && !is_vgpr(inst.src[1])
+            }
+            _ => is_vgpr(inst.src[0]) && !is_vgpr(inst.src[1]) && !is_vgpr(inst.src[2]),
+        };
+        valid.then_some(())
+    }
+
+    /// RDNA's `v_cmpx` writes only EXEC.
+    #[inline(always)]
+    fn compare_result(self, op: Op, code: u32) -> Option<Operand> {
+        if self.isa.is_rdna() && op.comparison().is_some_and(|comparison| comparison.writes_exec) {
+            return Some(Operand::None);
+        }
+        self.sgpr(code, Type::Mask)
+    }
+
+    /// The SDWA and DPP forms.
+    #[inline(never)]
+    fn extended(self, family: Family, op: Op, word: u32, mut short: Short) -> Option<Inst> {
+        if !op.has_extended_forms(self.isa) {
+            return None;
+        }
+        let extension = self.word(1)?;
+        let announced = std::mem::replace(&mut short.sources[0], code::VGPR + bits(extension, 0, 8));
+        let present = if family == Family::Vop1 { 0b01 } else { 0b11 };
+        let pair = |first, second| (byte(extension, first, 1) | byte(extension, second, 1) << 1) & present;
+        let modifiers = &mut short.modifiers;
+        match announced {
+            code::SDWA => {
+                let second_select = if family == Family::Vop1 { 6 } else { byte(extension, 24, 3) };
+                let src_sel = [byte(extension, 16, 3), second_select];
+                let mut sdwa = Sdwa { src_sel, sext: pair(19, 27), dst_sel: 6, dst_unused: 0 };
+                if family != Family::Vopc {
+                    (sdwa.dst_sel, sdwa.dst_unused) = (byte(extension, 8, 3), byte(extension, 11, 2));
+                    (modifiers.clamp, modifiers.omod) = (bit(extension, 13), byte(extension, 14, 2));
+                } else if bit(extension, 15) {
+                    short.mask = bits(extension, 8, 7);
+                }
+                (modifiers.neg, modifiers.abs, modifiers.form) = (pair(20, 28), pair(21, 29), Form::Sdwa(sdwa));
+                short.sources[0] -= code::VGPR * bits(extension, 23, 1);
+                short.sources[1] -= code::VGPR * u32::from(pair(23, 31) >> 1);
+                let reserved = src_sel.contains(&7) || sdwa.dst_sel == 7 || sdwa.dst_unused == 3;
+                if reserved || short.sources.contains(&code::LITERAL) {
+                    return None;
+                }
+            }
+            code::DPP16 => {
+                let dpp = Dpp16 {
+                    control: Some(bits(extension, 8, 9) as u16).filter(|&control| is_dpp_control(self.isa, control))?,
+                    row_mask: byte(extension, 28, 4),
+                    bank_mask: byte(extension, 24, 4),
+                    bound_ctrl: bit(extension, 19),
+                    fetch_inactive: self.isa.is_rdna() && bit(extension, 18),
+                };
+                (modifiers.neg, modifiers.abs, modifiers.form) = (pair(20, 22), pair(21, 23), Form::Dpp16(dpp));
+            }
+            _ if self.isa.is_rdna() => {
+                let fetch_inactive = announced == code::DPP8_FETCH_INACTIVE;
+                modifiers.form = Form::Dpp8(Dpp8 { selects: extension >> 8, fetch_inactive });
+            }
+            _ => return None,
+        }
+        self.short_operands(family, op, word, 2, short)
+    }
+
+    #[inline(always)]
+    pub(super) fn vop3(self, first: u32, second: u32) -> Option<Inst> {
+        let op = self.op(Family::Vop3, first, second)?;
+        let row = op.row();
+        let rdna = self.isa.is_rdna();
+        let mut modifiers =
+            Vector { neg: byte(second, 29, 3), omod: byte(second, 27, 2), form: Form::Long, ..Vector::default() };
+        let mut sdst = Operand::None;
+        if matches!(row.signature.sdst, Type::Mask) {
+            // The scalar destination lies over abs and op_sel, and over gfx7's clamp.
+            sdst = self.source(bits(first, 8, 7), Type::Mask)?;
+            modifiers.clamp = rdna && bit(first, 15);
+        } else {
+            modifiers.abs = byte(first, 8, 3);
+            (modifiers.clamp, modifiers.op_sel) = match self.isa {
+                Isa::Gfx7 => (bit(first, 11), 0),
+                Isa::Neo => (bit(first, 11), byte(first, 12, 4)),
+                Isa::Gfx10_3 | Isa::Ps5 => (bit(first, 15), byte(first, 11, 4)),
+            };
+        }
+        let mut inst = Inst { sdst, ..bare(op, 2, Fields::Scalar) };
+        let destination = bits(first, 0, 8);
+        match row.role {
+            Role::Plain => {
+                inst.dst = self.vgpr(destination, row.signature.dst)?;
+                self.long_sources(&mut inst, second, row.signature.src[2])?;
+                if matches!(row.signature.src[3], Type::Mask) {
+                    inst.src[3] = VCC;
+                }
+            }
+            Role::Compare(_) => {
+                inst.dst = self.compare_result(op, destination)?;
+                self.long_sources(&mut inst, second, Type::None)?;
+            }
+            Role::Accumulate => {
+                self.long_sources(&mut inst, second, Type::None)?;
+                inst.dst = Operand::Vgpr(destination as u8);
+                inst.src[2] = inst.dst;
+                modifiers.op_sel_hi = if matches!(row.signature.src[0], Type::PkF16) { 0b111 } else { 0 };
+            }
+            Role::Interpolate => return self.long_interpolation(op, destination, second, modifiers),
+            _ => {
+                let permutes = matches!(row.role, Role::PermuteLanes);
+                inst.dst = Operand::Vgpr(destination as u8);
+                self.long_sources(&mut inst, second, if permutes { Type::B32 } else { Type::None })?;
+                self.lane_operands(&mut inst, destination)?;
+                // These take no modifiers, but LLVM 15 leaves stray bits in their place.
+                let op_sel = if permutes { modifiers.op_sel & 0b11 } else { 0 };
+                modifiers = Vector { op_sel, form: Form::Long, ..Vector::default() };
+            }
+        }
+        inst.fields = Fields::Vector(modifiers);
+        Some(inst)
+    }
+
+    #[inline(always)]
+    fn long_sources(self, inst: &mut Inst, word: u32, third: Type) -> Option<()> {
+        let types = &inst.op.row().signature.src;
+        let codes = [bits(word, 0, 9), bits(word, 9, 9), bits(word, 18, 9)];
+        inst.src[0] = self.source(codes[0], types[0])?;
+        inst.src[1] = self.source(codes[1], types[1])?;
+        inst.src[2] = self.source(codes[2], third)?;
+        if is_literal(codes[0], types[0]) || is_literal(codes[1], types[1]) || is_literal(codes[2], third) {
+            self.isa.is_rdna().then_some(())?;
+            self.take_literal(inst)?;
+        }
+        Some(())
+    }
+
+    #[inline(never)]
+    pub(super) fn vop3p(self, first: u32, second: u32) -> Option<Inst> {
+        let modifiers = Vector {
+            neg: byte(second, 29, 3),
+            neg_hi: byte(first, 8, 3),
+            op_sel: byte(first, 11, 3),
+            op_sel_hi: byte(second, 27, 2) | byte(first, 14, 1) << 2,
+            clamp: bit(first, 15),
+            form: Form::Long,
+            ..Vector::default()
+        };
+        let mut inst = bare(self.op(Family::Vop3p, first, second)?, 2, Fields::Vector(modifiers));
+        let third = inst.op.signature().src[2];
+        inst.dst = Operand::Vgpr(byte(first, 0, 8));
+        self.long_sources(&mut inst, second, third)?;
+        Some(inst)
+    }
+
+    #[inline(always)]
+    pub(super) fn vintrp(self, word: u32) -> Option<Inst> {
+        let op = self.op(Family::Vintrp, word, 0)?;
+        let (attribute, channel) = (byte(word, 10, 6), byte(word, 8, 2));
+        let fields = Interp { attribute, channel, select: 0, high: false, modifiers: Vector::default() };
+        interpolation(op, 1, bits(word, 18, 8), bits(word, 0, 8), fields)
+    }
+
+    /// The first source field holds the attribute, so sources and their modifiers move down by one.
+    #[inline(never)]
+    fn long_interpolation(self, op: Op, destination: u32, word: u32, modifiers: Vector) -> Option<Inst> {
+        let modifiers = Vector { abs: modifiers.abs >> 1, neg: modifiers.neg >> 1, ..modifiers };
+        let (attribute, channel) = (byte(word, 0, 6), byte(word, 6, 2));
+        let fields = Interp { attribute, channel, select: 0, high: bit(word, 8), modifiers };
+        let mut inst = interpolation(op, 2, destination, bits(word, 9, 9), fields)?;
+        let types = op.signature().src;
+        inst.src[0] = self.source(bits(word, 9, 9), types[0])?;
+        if op != Op::v_interp_p2_f32 {
+            inst.src[1] = self.source(bits(word, 18, 9), types[1])?;
+        }
+        (!inst.src.contains(&Operand::Literal)).then_some(inst)
+    }
+}
+
+#[inline(always)]
+fn interpolation(op: Op, len: u8, destination: u32, source: u32, mut fields: Interp) -> Option<Inst> {
+    let dst = Operand::Vgpr(destination as u8);
+    let mut src = [Operand::Vgpr(source as u8), Operand::None, Operand::None, Operand::None];
+    match op {
+        Op::v_interp_mov_f32 if source > 2 => return None,
+        Op::v_interp_mov_f32 => (fields.select, src[0]) = (source as u8, Operand::None),
+        Op::v_interp_p2_f32 => src[1] = dst,
+        _ => {}
+    }
+    Some(Inst { dst, src, ..bare(op, len, Fields::Interp(fields)) })
+}
+
+/// Neo has the whole-wave shifts and broadcasts of gfx8; RDNA has `row_share` and `row_xmask` in their place.
+fn is_dpp_control(isa: Isa, control: u16) -> bool {
+    match control {
+        0x000..=0x0ff | 0x101..=0x10f | 0x111..=0x11f | 0x121..=0x12f | 0x140 | 0x141 => true,
+        0x130 | 0x134 | 0x138 | 0x13c | 0x142 | 0x143 => !isa.is_rdna(),
+        0x150..=0x16f => isa.is_rdna(),
+        _ => false,
+    }
+}

@@ -1,0 +1,159 @@
+//! The decoder's arrays, built from the opcode table at compile time. A clash between two rows fails the build.
+
+use crate::{Family, Isa, Op, Operand};
+
+/// The number of opcodes that each [`Family`] can hold.
+const CAPACITY: [usize; 18] = [256, 128, 32, 128, 128, 256, 256, 64, 256, 1024, 128, 4, 256, 256, 16, 128, 256, 1];
+
+/// Where the opcodes of a family start in [`Lookup::ops`].
+const fn start(family: usize) -> usize {
+    let (mut sum, mut index) = (0, 0);
+    while index < family {
+        sum += CAPACITY[index];
+        index += 1;
+    }
+    sum
+}
+
+const STARTS: [usize; CAPACITY.len()] = {
+    let (mut starts, mut family) = ([0; CAPACITY.len()], 0);
+    while family < CAPACITY.len() {
+        starts[family] = start(family);
+        family += 1;
+    }
+    starts
+};
+
+/// The source codes that announce a further dword.
+pub(crate) mod code {
+    pub const DPP8: u32 = 0xe9;
+    pub const DPP8_FETCH_INACTIVE: u32 = 0xea;
+    pub const SDWA: u32 = 0xf9;
+    pub const DPP16: u32 = 0xfa;
+    pub const LITERAL: u32 = 0xff;
+    /// RDNA's `null`, which is also how a scalar base is left out.
+    pub const NULL: u32 = 0x7d;
+    /// The code of `v0`.
+    pub const VGPR: u32 = 0x100;
+}
+
+/// The PS5 adds this to the opcode of a sample for its "adjust" form.
+pub(crate) const ADJUST: u16 = 0x80;
+
+/// The arrays of one instruction set.
+pub(crate) struct Lookup {
+    /// By the top nine bits of the first word.
+    families: [Option<Family>; 512],
+    ops: [Option<Op>; start(CAPACITY.len())],
+    /// By source code; `Operand::None` where a code is reserved.
+    operands: [Operand; 512],
+}
+
+static LOOKUPS: [Lookup; 4] =
+    [Lookup::new(Isa::Gfx7), Lookup::new(Isa::Neo), Lookup::new(Isa::Gfx10_3), Lookup::new(Isa::Ps5)];
+
+impl Lookup {
+    pub fn of(isa: Isa) -> &'static Self {
+        &LOOKUPS[isa as usize]
+    }
+
+    pub fn family(&self, word: u32) -> Option<Family> {
+        self.families[(word >> 23) as usize]
+    }
+
+    #[inline(always)]
+    pub fn op(&self, family: Family, number: u32) -> Option<Op> {
+        self.ops[STARTS[family as usize] + number as usize]
+    }
+
+    pub fn operand(&self, code: u32) -> Operand {
+        self.operands[code as usize & 511]
+    }
+
+    const fn new(isa: Isa) -> Self {
+        let mut lookup = Self { families: [None; _], ops: [None; _], operands: [Operand::None; _] };
+        let mut index = 0;
+        while index < 512 {
+            lookup.families[index] = family(isa, index as u16);
+            lookup.operands[index] = operand(isa, index as u16);
+            index += 1;
+        }
+        index = 0;
+        let all = &Op::ALL;
+        while index < Op::COUNT {
+            let op = all[index];
+            assert!(op.encoding(isa).is_some() == op.exists_in(isa), "a row lacks an opcode number");
+            if let Some((family, number)) = op.encoding(isa) {
+                lookup.insert(family, number, op);
+                if let (Some(long), false) = (op.long_opcode(isa), matches!(family, Family::Vop3)) {
+                    lookup.insert(Family::Vop3, long, op);
+                }
+                if has_adjust_form(isa, op) {
+                    lookup.insert(family, number + ADJUST, op);
+                }
+            }
+            index += 1;
+        }
+        lookup
+    }
+
+    const fn insert(&mut self, family: Family, number: u16, op: Op) {
+        assert!((number as usize) < CAPACITY[family as usize], "an opcode number is too large");
+        let slot = &mut self.ops[STARTS[family as usize] + number as usize];
+        assert!(slot.is_none(), "two rows have the same opcode number");
+        *slot = Some(op);
+    }
+}
+
+/// The samples that choose their own LOD have an "adjust" form on the PS5.
+pub(crate) const fn has_adjust_form(isa: Isa, op: Op) -> bool {
+    match (isa, op.image()) {
+        (Isa::Ps5, Some(image)) => {
+            matches!(image.kind, crate::ImageKind::Sample) && !(image.d || image.cd || image.l || image.lz)
+        }
+        _ => false,
+    }
+}
+
+const fn family(isa: Isa, top_nine_bits: u16) -> Option<Family> {
+    Some(match (top_nine_bits, top_nine_bits >> 3, isa.is_rdna()) {
+        (0x000..=0x0f7, ..) => Family::Vop2,
+        (0x0f8..=0x0fb, ..) => Family::Vopc,
+        (0x0fc..=0x0ff, ..) => Family::Vop1,
+        (0x100..=0x15f, ..) => Family::Sop2,
+        (0x160..=0x17c, ..) => Family::Sopk,
+        (0x17d, ..) => Family::Sop1,
+        (0x17e, ..) => Family::Sopc,
+        (0x17f, ..) => Family::Sopp,
+        (_, 0x30 | 0x31, false) | (_, 0x3d, true) => Family::Smem,
+        (_, 0x32, _) => Family::Vintrp,
+        (_, 0x33, _) if !matches!(isa, Isa::Gfx7) => Family::Vop3p,
+        (_, 0x34, false) | (_, 0x35, true) => Family::Vop3,
+        (_, 0x36, _) => Family::Ds,
+        (_, 0x37, _) => Family::Flat,
+        (_, 0x38, _) => Family::Mubuf,
+        (_, 0x3a, _) => Family::Mtbuf,
+        (_, 0x3c, _) => Family::Mimg,
+        (_, 0x3e, _) => Family::Exp,
+        _ => return None,
+    })
+}
+
+const fn operand(isa: Isa, code: u16) -> Operand {
+    match code {
+        0..=124 | 126 | 127 => Operand::Sgpr(code as u8),
+        125 if isa.is_rdna() => Operand::Null,
+        128..=192 => Operand::Int((code - 128) as i8),
+        193..=208 => Operand::Int(-((code - 192) as i8)),
+        235..=239 if isa.is_rdna() => Operand::Special(code as u8),
+        240..=247 => Operand::Float(code as u8),
+        248 if !matches!(isa, Isa::Gfx7) => Operand::Float(code as u8),
+        251 => Operand::Vccz,
+        252 => Operand::Execz,
+        253 => Operand::Scc,
+        254 => Operand::LdsDirect,
+        255 => Operand::Literal,
+        256.. => Operand::Vgpr(code as u8),
+        _ => Operand::None,
+    }
+}

@@ -6,6 +6,7 @@ use hashbrown::HashTable;
 use rustc_hash::FxHashMap;
 
 use crate::code::{Block, Frame};
+use crate::interface::References;
 use crate::spv::{self, AddressingModel, BuiltIn, Capability, ExecutionMode, ExecutionModel, MemoryModel, Op};
 use crate::types::Cache;
 use crate::variables::BuiltInVariable;
@@ -70,8 +71,8 @@ pub struct Builder {
     entry_names: String,
     pub(crate) globals: Vec<Id>,
     pub(crate) built_in_variables: Vec<BuiltInVariable>,
-    /// Every built-in that decorates a variable or a member.
-    pub(crate) built_ins: Vec<BuiltIn>,
+    /// Every built-in, with the variable or struct that it decorates.
+    pub(crate) built_ins: Vec<(BuiltIn, Id)>,
 }
 
 impl Builder {
@@ -214,7 +215,7 @@ impl Builder {
 
     /// The words of the module, or the first mistake made in building it.
     pub fn try_finish(&mut self) -> Result<Vec<u32>, BuildError> {
-        self.write_entry_points();
+        self.write_entry_points()?;
         self.check()?;
 
         let has = |capability| self.capabilities.contains(&capability);
@@ -246,15 +247,26 @@ impl Builder {
         Ok(words)
     }
 
-    fn write_entry_points(&mut self) {
+    fn write_entry_points(&mut self) -> Result<(), BuildError> {
         self.entry_section.clear();
+        // A lone entry point lists every global, which SPIR-V allows and which saves reading the code back.
+        let references = (self.entry_points.len() > 1).then(|| References::new(self)).transpose()?;
+        let globals = std::mem::take(&mut self.globals);
         for index in 0..self.entry_points.len() {
             let EntryPoint { model, function, ref name } = self.entry_points[index];
             let name = name.clone();
-            self.require_for_stage(model, function);
-            let head = [model as u32, function];
-            self.entry_section.push_string(Op::EntryPoint, &head, &self.entry_names[name], &self.globals);
+            let used = references.as_ref().map(|references| references.used_by(function, &globals));
+            self.require_for_stage(model, function, used.as_deref());
+            let interface = used.as_deref().unwrap_or(&globals);
+            self.entry_section.push_string(
+                Op::EntryPoint,
+                &[model as u32, function],
+                &self.entry_names[name],
+                interface,
+            );
         }
+        self.globals = globals;
+        Ok(())
     }
 
     fn check(&mut self) -> Result<(), BuildError> {

@@ -4,7 +4,10 @@ mod annotations;
 mod builder;
 mod code;
 mod constants;
+mod disassembly;
 mod error;
+mod interface;
+mod parse;
 mod requirements;
 mod types;
 mod variables;
@@ -12,7 +15,9 @@ mod words;
 
 pub use builder::Builder;
 pub use code::{Function, Position};
-pub use error::BuildError;
+pub use disassembly::{IdStyle, Line, Listing, disassemble};
+pub use error::{BuildError, ParseError, ParseErrorKind};
+pub use parse::{is_spirv, words_from_bytes};
 pub use rspirv::spirv as spv;
 pub use types::ImageType;
 

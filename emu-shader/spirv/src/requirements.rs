@@ -198,10 +198,17 @@ impl Builder {
         }
     }
 
-    /// What the built-ins need once the stage is known.
-    pub(crate) fn require_for_stage(&mut self, model: ExecutionModel, function: Id) {
+    /// What the built-ins need once the stage is known. `used` holds the entry point's globals, unless it has all.
+    pub(crate) fn require_for_stage(&mut self, model: ExecutionModel, function: Id, used: Option<&[Id]>) {
+        let is_used = |builder: &Self, target: Id| {
+            let holds = |&global: &Id| global == target || builder.innermost(builder.target_type(global)) == target;
+            used.is_none_or(|globals| globals.iter().any(holds))
+        };
         for index in 0..self.built_ins.len() {
-            let built_in = self.built_ins[index];
+            let (built_in, target) = self.built_ins[index];
+            if !is_used(self, target) {
+                continue;
+            }
             self.require(of_built_in_in_stage(built_in, model));
             match (built_in, model) {
                 (BuiltIn::FragDepth, ExecutionModel::Fragment) => {
@@ -217,6 +224,7 @@ impl Builder {
             let BuiltInVariable { storage, pointee, id, flat, .. } = self.built_in_variables[index];
             if (model, storage, flat) == (ExecutionModel::Fragment, StorageClass::Input, false)
                 && matches!(self.declaration(self.innermost(pointee)), Some((Op::TypeInt, _)))
+                && is_used(self, id)
             {
                 self.decorate(id, Decoration::Flat, &[]);
             }
@@ -227,7 +235,7 @@ impl Builder {
         match decoration {
             Decoration::BuiltIn => {
                 if let Some(built_in) = operands.first().copied().and_then(BuiltIn::from_u32) {
-                    self.built_ins.push(built_in);
+                    self.built_ins.push((built_in, target));
                     self.require(of_built_in(built_in));
                 }
             }

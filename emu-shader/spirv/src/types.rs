@@ -282,6 +282,11 @@ impl Builder {
         Some((StorageClass::from_u32(storage)?, pointee))
     }
 
+    /// The type that the value `pointer` points to, or zero.
+    pub(crate) fn target_type(&self, pointer: Id) -> Id {
+        self.pointee(self.type_of(pointer)).map_or(0, |(_, pointee)| pointee)
+    }
+
     /// What is left of `ty` without its arrays, matrices and vectors.
     pub(crate) fn innermost(&self, mut ty: Id) -> Id {
         while let Some((Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray, &[element, ..])) =

@@ -1,1 +1,24 @@
-//! Translates GCN 2 and RDNA 2 shaders to SPIR-V.
+//! Translates GCN 2 and RDNA 2 shaders to SPIR-V. It is pure: no Vulkan, files or threads.
+//!
+//! A [`Translator`] turns one [`Part`] of a draw into a [`Shader`]. At each later draw, the shader's [`Plan`] says
+//! whether it still applies and computes what to bind.
+#![allow(dead_code)]
+
+mod code;
+mod error;
+mod host;
+mod ir;
+pub mod limits;
+mod plan;
+mod resource;
+mod shader;
+mod translator;
+
+pub use code::CodeHash;
+pub use error::{Error, ErrorKind};
+pub use host::{Host, Options};
+pub use plan::{Outcome, Plan, Slot};
+pub use resource::*;
+pub use shader::*;
+pub use translator::Translator;
+pub use {emu_guest as guest, emu_isa as isa, emu_spirv as spirv};

@@ -1,0 +1,94 @@
+//! What the host can do, and what the caller wants. The output depends on nothing else but the guest.
+
+use serde::{Deserialize, Serialize};
+
+use crate::WaveForm;
+
+/// The features that are enabled on the device, and its limits. Vulkan 1.3 is taken for granted.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Host {
+    /// The least and greatest subgroup size that a compute pipeline can be made to run at.
+    pub subgroup_sizes: [u32; 2],
+    /// `maxComputeSharedMemorySize`.
+    pub shared_memory_bytes: u32,
+    /// `maxPushConstantsSize`.
+    pub push_constant_bytes: u32,
+    /// `minStorageBufferOffsetAlignment`.
+    pub storage_buffer_alignment: u32,
+    /// `minUniformBufferOffsetAlignment`.
+    pub uniform_buffer_alignment: u32,
+    /// `maxUniformBufferRange`.
+    pub uniform_buffer_bytes: u32,
+    /// `maxPerStageDescriptorUniformBuffers`.
+    pub uniform_buffers: u32,
+    /// `robustBufferAccess2` and `nullDescriptor`, with sizes checked to 4 bytes.
+    pub robust_buffers: bool,
+    /// `bufferDeviceAddress`, for raw pointers.
+    pub device_addresses: bool,
+    /// Descriptor arrays with non-uniform indices.
+    pub descriptor_indexing: bool,
+    /// `shaderStorageImageReadWithoutFormat` and `shaderStorageImageWriteWithoutFormat`.
+    pub formatless_images: bool,
+    /// `shaderFloat16`.
+    pub float16: bool,
+    /// `shaderFloat64`.
+    pub float64: bool,
+    /// `shaderInt64`.
+    pub int64: bool,
+    /// 64-bit atomics on buffers and shared memory.
+    pub int64_atomics: bool,
+    /// `shaderDenormFlushToZeroFloat32`.
+    pub flush_denormals: bool,
+    /// `shaderDenormPreserveFloat32`.
+    pub keep_denormals: bool,
+    /// `VK_KHR_shader_float_controls2`.
+    pub float_controls2: bool,
+    /// `VK_KHR_shader_maximal_reconvergence`.
+    pub maximal_reconvergence: bool,
+    /// `VK_KHR_fragment_shader_barycentric`.
+    pub barycentrics: bool,
+    /// `VK_EXT_mesh_shader`.
+    pub mesh_shaders: bool,
+}
+
+impl Host {
+    /// A current desktop GPU like NVIDIA's, with the given subgroup size.
+    pub const fn desktop(subgroup_size: u32) -> Self {
+        Self {
+            subgroup_sizes: [subgroup_size; 2],
+            shared_memory_bytes: 48 << 10,
+            push_constant_bytes: 256,
+            storage_buffer_alignment: 16,
+            uniform_buffer_alignment: 64,
+            uniform_buffer_bytes: 64 << 10,
+            uniform_buffers: 15,
+            robust_buffers: true,
+            device_addresses: true,
+            descriptor_indexing: true,
+            formatless_images: true,
+            float16: true,
+            float64: true,
+            int64: true,
+            int64_atomics: true,
+            flush_denormals: false,
+            keep_denormals: false,
+            float_controls2: true,
+            maximal_reconvergence: true,
+            barycentrics: true,
+            mesh_shaders: true,
+        }
+    }
+}
+
+/// Choices of the caller. The defaults are exact.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Options {
+    /// Lets the driver fuse `v_mad_f32`, which then rounds once, except in shaders that export a position.
+    pub fuse_mad: bool,
+    /// Marks the SPIR-V with guest addresses, and keeps a listing in [`Shader::listing`](crate::Shader::listing).
+    pub debug_info: bool,
+    /// For tests: uses no cheaper form than this one. [`WaveForm::Folded`] folds even where a subgroup would do.
+    pub least_form: WaveForm,
+    /// For tests: gives junk to whatever the guest leaves undefined, and to reads from absent invocations.
+    pub poison: bool,
+}

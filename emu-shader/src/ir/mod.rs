@@ -1,0 +1,4 @@
+mod evaluate;
+mod op;
+pub use evaluate::evaluate;
+pub use op::*;

@@ -1,0 +1,246 @@
+//! The operations of the intermediate code. One row gives an operation's types, nature and SPIR-V.
+
+use emu_spirv::spv::{self, GlslStd450Op as Gl};
+use serde::{Deserialize, Serialize};
+
+/// How an operation reads or makes a value. A 32-bit value has no type of its own: the emitter casts it as needed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// No value.
+    N,
+    /// One bit a lane.
+    B,
+    /// 32 bits as an integer, of either sign.
+    U,
+    /// 32 bits as a float.
+    F,
+    /// A 64-bit float.
+    D,
+    /// Whatever suits: the class of the operands, or of the users.
+    X,
+    /// Several 32-bit values, to be taken apart by `Extract`, or a resource.
+    V,
+}
+
+/// How an operation is emitted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Emit {
+    Core(spv::Op),
+    Glsl(Gl),
+    /// By the part of the emitter with this name.
+    Own(Owner),
+}
+
+/// The parts of the emitter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    Basic,
+    Wave,
+    Alu,
+    Memory,
+    Image,
+    Stage,
+}
+
+/// What the passes must know of an operation.
+pub mod nature {
+    /// The first two operands may be swapped.
+    pub const COMMUTES: u16 = 1;
+    /// The CPU can compute it: `evaluate` knows it, or the binding plan does.
+    pub const CPU: u16 = 1 << 1;
+    /// Its result depends on when it runs, so that two alike are not one.
+    pub const READS: u16 = 1 << 2;
+    /// It is kept though its result is unused.
+    pub const EFFECT: u16 = 1 << 3;
+    /// Its first operand says in which lanes it runs. In the others its result is undefined.
+    pub const MASKED: u16 = 1 << 4;
+    /// Its result differs between lanes though its operands do not.
+    pub const VARIES: u16 = 1 << 5;
+    /// It reads its operands in the other lanes of the quad.
+    pub const QUAD: u16 = 1 << 6;
+    /// It reads its operands in other lanes of the wave.
+    pub const WAVE: u16 = 1 << 7;
+    /// If the CPU can compute its operands, the shader does not need them: it names a binding or a push constant.
+    pub const HANDLE: u16 = 1 << 8;
+    /// It accesses LDS. With `READS` it loads, with `EFFECT` it stores, with both it is atomic.
+    pub const LDS: u16 = 1 << 9;
+    /// The same for memory that the whole GPU shares. The operand after any mask is the resource.
+    pub const GLOBAL: u16 = 1 << 10;
+    /// Its result is the same in a wave but differs between the waves of a workgroup.
+    pub const PER_WAVE: u16 = 1 << 11;
+    /// It rounds, so a driver must not fuse it with another.
+    pub const ROUNDS: u16 = 1 << 12;
+}
+
+pub struct Row {
+    /// The classes of the first operands; further ones are `X`.
+    pub args: [Class; 4],
+    pub result: Class,
+    pub emit: Emit,
+    pub nature: u16,
+}
+
+const fn padded(given: &[Class]) -> [Class; 4] {
+    let mut args = [Class::X; 4];
+    args.split_at_mut(given.len()).0.copy_from_slice(given);
+    args
+}
+
+macro_rules! operations {
+    ($($(#[$doc:meta])* $name:ident ($($arg:ident),*) -> $result:ident = $how:ident($($what:tt)+) $(, $nature:ident)*;)*) => {
+        /// An operation. What is undefined in SPIR-V is undefined here: a shift takes a count below 32.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[repr(u8)]
+        pub enum Op { $($(#[$doc])* $name,)* }
+
+        static ROWS: &[Row] = &[$(Row {
+            args: padded(&[$(Class::$arg),*]),
+            result: Class::$result,
+            emit: operations!(@emit $how $($what)+),
+            nature: 0 $(| nature::$nature)*,
+        },)*];
+    };
+    (@emit Core $op:ident) => { Emit::Core(spv::Op::$op) };
+    (@emit Glsl $op:ident) => { Emit::Glsl(Gl::$op) };
+    (@emit Own $owner:ident) => { Emit::Own(Owner::$owner) };
+}
+
+impl Op {
+    #[inline]
+    pub fn row(self) -> &'static Row {
+        &ROWS[self as usize]
+    }
+
+    /// Whether it has any of these [`nature`] bits.
+    #[inline]
+    pub fn is(self, nature: u16) -> bool {
+        self.row().nature & nature != 0
+    }
+}
+
+operations! {
+    /// The immediate; a boolean is 0 or 1.
+    Const () -> X = Own(Basic), CPU;
+    /// Any value.
+    Undef () -> X = Own(Basic);
+    /// One operand for each predecessor of its block.
+    Phi () -> X = Own(Basic);
+    Select (B, X, X) -> X = Own(Basic), CPU;
+    /// The dword of its operand that the immediate numbers.
+    Extract (V) -> X = Own(Basic), CPU;
+    /// The guest register at the immediate offset, at the time of the draw.
+    Register () -> X = Own(Basic), CPU;
+    /// Its operand, computed by the CPU and pushed.
+    Pushed (X) -> X = Own(Basic), CPU, HANDLE;
+    /// The double with this low and high half. `Extract` undoes it.
+    Double (U, U) -> D = Own(Basic);
+
+    BoolAnd (B, B) -> B = Core(LogicalAnd), COMMUTES, CPU;
+    BoolOr (B, B) -> B = Core(LogicalOr), COMMUTES, CPU;
+    BoolXor (B, B) -> B = Core(LogicalNotEqual), COMMUTES, CPU;
+    BoolNot (B) -> B = Core(LogicalNot), CPU;
+
+    Add (U, U) -> U = Core(IAdd), COMMUTES, CPU;
+    Sub (U, U) -> U = Core(ISub), CPU;
+    Mul (U, U) -> U = Core(IMul), COMMUTES, CPU;
+    UMulHi (U, U) -> U = Own(Basic), COMMUTES, CPU;
+    SMulHi (U, U) -> U = Own(Basic), COMMUTES, CPU;
+    UDiv (U, U) -> U = Core(UDiv), CPU;
+    UMod (U, U) -> U = Core(UMod), CPU;
+    And (U, U) -> U = Core(BitwiseAnd), COMMUTES, CPU;
+    Or (U, U) -> U = Core(BitwiseOr), COMMUTES, CPU;
+    Xor (U, U) -> U = Core(BitwiseXor), COMMUTES, CPU;
+    Not (U) -> U = Core(Not), CPU;
+    Shl (U, U) -> U = Core(ShiftLeftLogical), CPU;
+    Shr (U, U) -> U = Core(ShiftRightLogical), CPU;
+    Sar (U, U) -> U = Core(ShiftRightArithmetic), CPU;
+    UMin (U, U) -> U = Glsl(UMin), COMMUTES, CPU;
+    UMax (U, U) -> U = Glsl(UMax), COMMUTES, CPU;
+    SMin (U, U) -> U = Glsl(SMin), COMMUTES, CPU;
+    SMax (U, U) -> U = Glsl(SMax), COMMUTES, CPU;
+    /// Value, offset and width; the field must end within the dword.
+    UBfe (U, U, U) -> U = Core(BitFieldUExtract), CPU;
+    SBfe (U, U, U) -> U = Core(BitFieldSExtract), CPU;
+    BitCount (U) -> U = Core(BitCount), CPU;
+    BitReverse (U) -> U = Core(BitReverse), CPU;
+    /// The number of the lowest set bit, or -1.
+    FindLsb (U) -> U = Glsl(FindILsb), CPU;
+    /// The number of the highest set bit, or -1.
+    FindMsb (U) -> U = Glsl(FindUMsb), CPU;
+    Eq (U, U) -> B = Core(IEqual), COMMUTES, CPU;
+    ULt (U, U) -> B = Core(ULessThan), CPU;
+    SLt (U, U) -> B = Core(SLessThan), CPU;
+
+    /// The lane's number in its wave.
+    LaneId () -> U = Own(Wave), VARIES;
+    /// The wave's number in its workgroup.
+    WaveId () -> U = Own(Wave), PER_WAVE;
+    /// `WaveId` times the wave size, plus `LaneId`.
+    ThreadIndex () -> U = Own(Wave), VARIES;
+    /// The lane's place in its workgroup, along the immediate axis.
+    ThreadId () -> U = Own(Wave), VARIES;
+    /// The workgroup's place in the dispatch, along the immediate axis.
+    GroupId () -> U = Own(Wave);
+    /// Whether its operand holds in any lane of the wave.
+    Any (B) -> B = Own(Wave), WAVE;
+    /// Whether its operand holds in any lane of the quad.
+    QuadAny (B) -> B = Own(Wave), QUAD;
+    /// The operand's bits in 32 lanes, from 32 times the immediate.
+    Ballot (B) -> U = Own(Wave), WAVE;
+    /// This lane's bit of the mask with this low and high half.
+    LaneBit (U, U) -> B = Own(Wave), VARIES;
+    /// The value in the first lane of the mask, or in lane 0 if that is empty.
+    ReadFirst (B, X) -> X = Own(Wave), WAVE;
+    /// The first operand in the lane that the second names, which is the same in all lanes and within the wave.
+    ReadLane (X, U) -> X = Own(Wave), WAVE;
+    /// The first operand, but in the lane that the third names, the second.
+    WriteLane (X, X, U) -> X = Own(Wave), VARIES;
+    /// As `ReadLane`, but each lane names its own.
+    Shuffle (X, U) -> X = Own(Wave), WAVE;
+    /// The operand in another lane of the quad: two bits of the immediate for each.
+    QuadShuffle (X) -> X = Own(Wave), QUAD;
+    /// All waves of the workgroup meet, and see what each other wrote. The immediate has `barrier` bits.
+    Barrier () -> N = Own(Wave), EFFECT;
+    /// The invocation's number in its subgroup or quad.
+    HostLane () -> U = Own(Wave), VARIES;
+    /// `Any`, `Ballot`, `ReadLane` and `Shuffle` within the host's subgroup or quad.
+    HostAny (B) -> B = Own(Wave);
+    HostBallot (B) -> U = Own(Wave);
+    HostBroadcast (X, U) -> X = Own(Wave);
+    HostShuffle (X, U) -> X = Own(Wave);
+
+    // Floating point.
+    FAdd (F, F) -> F = Core(FAdd), COMMUTES, ROUNDS;
+    FSub (F, F) -> F = Core(FSub), ROUNDS;
+    FMul (F, F) -> F = Core(FMul), COMMUTES, ROUNDS;
+    FDiv (F, F) -> F = Core(FDiv), ROUNDS;
+    Fma (F, F, F) -> F = Glsl(Fma), COMMUTES, ROUNDS;
+    FNeg (F) -> F = Core(FNegate);
+    FAbs (F) -> F = Glsl(FAbs);
+    Floor (F) -> F = Glsl(Floor);
+    UToF (U) -> F = Core(ConvertUToF);
+    SToF (U) -> F = Core(ConvertSToF);
+    /// Undefined out of range.
+    FToU (F) -> U = Core(ConvertFToU);
+    /// The low half of its operand, as a 16-bit float.
+    HalfToF (U) -> F = Own(Alu);
+    /// Two floats rounded towards zero to 16 bits, the first in the low half.
+    PackHalfRtz (F, F) -> U = Own(Alu);
+    FEq (F, F) -> B = Core(FOrdEqual), COMMUTES;
+    FLt (F, F) -> B = Core(FOrdLessThan);
+    FLe (F, F) -> B = Core(FOrdLessThanEqual);
+
+    // Memory.
+    /// The range of memory with this low address, high address and size in bytes.
+    Buffer (U, U, U) -> V = Own(Memory), CPU, HANDLE;
+    /// As many dwords as the immediate says, at a byte offset in a buffer that this draw does not change.
+    ScalarLoad (V, U) -> V = Own(Memory), CPU;
+
+    // Images.
+    /// The image with this T#.
+    Image () -> V = Own(Image), CPU, HANDLE;
+
+    // Stages.
+    /// A value that the stage is launched with, or that it reads from the stage before. See `stage::Input`.
+    Input () -> X = Own(Stage), VARIES;
+}

@@ -1,0 +1,20 @@
+//! The limits past which a shader is refused. `docs/limits.md` explains them.
+
+/// Bytes of one piece of code.
+pub const CODE_BYTES: u32 = 4 << 20;
+/// Instructions of one stage, with calls inlined.
+pub const INSTRUCTIONS: u32 = 500_000;
+/// Basic blocks of one stage.
+pub const BLOCKS: u32 = 100_000;
+/// Nested branches and loops. SPIR-V allows 1,023.
+pub const NESTING: u32 = 1_000;
+/// Nested calls.
+pub const CALL_DEPTH: u32 = 16;
+/// Targets of one computed jump.
+pub const JUMP_TARGETS: u32 = 256;
+/// Computed jumps that are each found only behind another.
+pub const JUMP_ROUNDS: u32 = 64;
+/// Values of the intermediate code, with folded lanes counted one by one.
+pub const VALUES: u32 = 3_000_000;
+/// Dwords that the binding plan computes.
+pub const PLAN_SLOTS: u32 = 60_000;

@@ -1,0 +1,143 @@
+//! The binding plan: the scalar code that computes a shader's descriptors, run by the CPU at each draw.
+
+use emu_guest::Unreadable;
+use serde::{Deserialize, Serialize};
+
+use crate::Guest;
+use crate::ir::{Op, evaluate};
+
+/// One dword that a [`Plan`] computes: an index into the slice that [`Plan::run`] fills.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Slot(pub u16);
+
+impl Slot {
+    /// Its value at this draw.
+    #[inline]
+    pub fn get(self, slots: &[u32]) -> u32 {
+        slots[usize::from(self.0)]
+    }
+
+    /// The address in a pair of slots.
+    #[inline]
+    pub fn address([low, high]: [Self; 2], slots: &[u32]) -> u64 {
+        u64::from(low.get(slots)) | u64::from(high.get(slots) & 0xffff) << 32
+    }
+}
+
+/// What a plan found at a draw.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// The shader serves this draw, and the slots are filled.
+    Match,
+    /// Something that was folded into the code differs, or a read found newer data on the GPU: translate again.
+    Mismatch,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Step {
+    Register {
+        to: Slot,
+        offset: u32,
+    },
+    Compute {
+        to: Slot,
+        op: Op,
+        args: [Slot; 3],
+    },
+    /// Dwords at `address + offset`; zeros where they are unmapped or not below `address + size`.
+    Read {
+        to: Slot,
+        count: u8,
+        address: [Slot; 2],
+        offset: Slot,
+        size: Slot,
+    },
+}
+
+/// Bits of a register or a slot that the code depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Guard {
+    pub index: u32,
+    pub mask: u32,
+    pub bits: u32,
+}
+
+/// A short program that computes addresses, descriptors and constants, and the guards on its results.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Plan {
+    /// The slots before any step: constants, and zeros.
+    pub(crate) initial: Vec<u32>,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) register_guards: Vec<Guard>,
+    pub(crate) slot_guards: Vec<Guard>,
+}
+
+impl Plan {
+    /// The number of slots that [`Self::run`] needs.
+    pub fn slots(&self) -> usize {
+        self.initial.len()
+    }
+
+    /// Fills `slots`, which has at least [`Self::slots`] of them, and checks the guards. It does not allocate.
+    #[inline]
+    pub fn run(&self, guest: &Guest<'_>, slots: &mut [u32]) -> Outcome {
+        let holds = |guard: &Guard, value: u32| value & guard.mask == guard.bits;
+        slots[..self.initial.len()].copy_from_slice(&self.initial);
+        let matches = self.register_guards.iter().all(|guard| holds(guard, guest.registers.get(guard.index)))
+            && self.steps.iter().all(|step| step.run(guest, slots).is_ok())
+            && self.slot_guards.iter().all(|guard| holds(guard, slots[guard.index as usize]));
+        if matches { Outcome::Match } else { Outcome::Mismatch }
+    }
+
+    /// The offsets of the registers that it reads.
+    pub fn registers(&self) -> impl Iterator<Item = u32> + '_ {
+        let loaded = self.steps.iter().filter_map(|step| match *step {
+            Step::Register { offset, .. } => Some(offset),
+            _ => None,
+        });
+        loaded.chain(self.register_guards.iter().map(|guard| guard.index))
+    }
+}
+
+impl Step {
+    /// Fails with the address and length of a read whose data is newer on the GPU.
+    #[inline]
+    pub(crate) fn run(&self, guest: &Guest<'_>, slots: &mut [u32]) -> Result<(), (u64, u32)> {
+        match *self {
+            Self::Register { to, offset } => slots[usize::from(to.0)] = guest.registers.get(offset),
+            Self::Compute { to, op, args } => {
+                slots[usize::from(to.0)] = evaluate(op, args.map(|arg| arg.get(slots))).unwrap_or(0);
+            }
+            Self::Read { to, count, address, offset, size } => {
+                let (offset, size) = (offset.get(slots), size.get(slots));
+                let address = Slot::address(address, slots).wrapping_add(offset.into()) & !3;
+                let within = (size.saturating_sub(offset & !3) / 4).min(count.into());
+                return read(guest, address, &mut slots[usize::from(to.0)..][..within as usize]);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn read(guest: &Guest<'_>, address: u64, out: &mut [u32]) -> Result<(), (u64, u32)> {
+    match guest.memory.read(address, out) {
+        Ok(()) => Ok(()),
+        Err(Unreadable::GpuNewer) => Err((address, 4 * out.len() as u32)),
+        Err(Unreadable::Unmapped) => read_mapped_part(guest, address, out),
+    }
+}
+
+/// A wide load may run past the end of a mapping, with only its first dwords used.
+#[cold]
+fn read_mapped_part(guest: &Guest<'_>, address: u64, out: &mut [u32]) -> Result<(), (u64, u32)> {
+    let len = 4 * out.len() as u32;
+    for (word, at) in out.chunks_mut(1).zip((address..).step_by(4)) {
+        match guest.memory.read(at, word) {
+            Ok(()) => {}
+            Err(Unreadable::Unmapped) => word[0] = 0,
+            Err(Unreadable::GpuNewer) => return Err((address, len)),
+        }
+    }
+    Ok(())
+}

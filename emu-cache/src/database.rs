@@ -144,7 +144,10 @@ impl Database {
 
     /// Visits the rows from key `first` to key `last`. A wrong checksum is damage.
     pub fn visit(&self, first: Key, last: Key, mut visit: impl FnMut(Row) -> Result<()>) -> Result<()> {
-        let sql = "SELECT key, kind, stamp, checksum, data FROM entries WHERE key BETWEEN ?1 AND ?2";
+        // The join takes the key from the row and not from the index, so that a row which salvage would drop is a miss.
+        let sql = "SELECT stored.key, stored.kind, stored.stamp, stored.checksum, stored.data
+                   FROM entries AS indexed_row CROSS JOIN entries AS stored ON stored.rowid = indexed_row.rowid
+                   WHERE indexed_row.key BETWEEN ?1 AND ?2";
         let mut statement = self.connection.prepare_cached(sql).at(&self.path)?;
         let rows = statement.query_map([first.0, last.0], |columns| {
             let (key, kind, stamp) = (Key(columns.get(0)?), columns.get(1)?, columns.get(2)?);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rusqlite::ErrorCode;
+use rusqlite::{ErrorCode, ffi};
 
 /// The result of an operation on a cache.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -60,6 +60,7 @@ impl<T> At<T> for rusqlite::Result<T> {
     /// "read-only", which SQLite answers to a damaged header; permissions are checked before a file is opened.
     fn at(self, path: &Path) -> Result<T> {
         self.map_err(|error| match error.sqlite_error_code() {
+            _ if is_cut_off(&error) => Error::damaged(path, "the file is cut off"),
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::FileLockingProtocolFailed) => {
                 Error::Locked { path: path.to_owned() }
             }
@@ -73,4 +74,9 @@ impl<T> At<T> for rusqlite::Result<T> {
             _ => Error::damaged(path, error),
         })
     }
+}
+
+/// SQLite counts a read past the end of a file among the system's failures.
+fn is_cut_off(error: &rusqlite::Error) -> bool {
+    error.sqlite_error().is_some_and(|error| error.extended_code.get() == ffi::SQLITE_IOERR_SHORT_READ)
 }

@@ -73,7 +73,7 @@ impl RawFile {
     }
 
     fn header_field(&self, offset: usize) -> Result<u32> {
-        Ok(big_endian_word(&self.page(Place::Main { offset: 0 })?[offset..]).unwrap_or(0))
+        Ok(self.page(Place::Main { offset: 0 })?.get(offset..).and_then(big_endian_word).unwrap_or(0))
     }
 
     /// Visits every intact row once, and gives the number of rows that were found damaged or too large.

@@ -1,6 +1,6 @@
 //! The decoder's arrays, built from the opcode table at compile time. A clash between two rows fails the build.
 
-use crate::{Family, Isa, Op, Operand};
+use crate::{Family, Isa, Op, Operand, Type};
 
 /// The number of opcodes that each [`Family`] can hold.
 const CAPACITY: [usize; 18] = [256, 128, 32, 128, 128, 256, 256, 64, 256, 1024, 128, 4, 256, 256, 16, 128, 256, 1];
@@ -33,12 +33,25 @@ pub(crate) mod code {
     pub const LITERAL: u32 = 0xff;
     /// RDNA's `null`, which is also how a scalar base is left out.
     pub const NULL: u32 = 0x7d;
+    /// The scalar base of a scratch access that has no address register at all.
+    pub const NO_SCRATCH_ADDRESS: u32 = 0x7f;
     /// The code of `v0`.
     pub const VGPR: u32 = 0x100;
 }
 
 /// The PS5 adds this to the opcode of a sample for its "adjust" form.
 pub(crate) const ADJUST: u16 = 0x80;
+
+/// For each vector ALU operation, a bit for each source that takes modifiers.
+pub(crate) static MODIFIABLE: [u8; Op::COUNT] = {
+    let (mut masks, mut index, all) = ([0; Op::COUNT], 0, &Op::ALL);
+    while index < Op::COUNT {
+        let op = all[index];
+        masks[index] = if matches!(op.signature().src[2], Type::Mask) { 0b11 } else { (1 << op.named_sources()) - 1 };
+        index += 1;
+    }
+    masks
+};
 
 /// The arrays of one instruction set.
 pub(crate) struct Lookup {

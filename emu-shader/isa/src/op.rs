@@ -132,7 +132,7 @@ pub struct Comparison {
 pub enum ImageKind {
     /// Reads a texel.
     Load,
-    /// Reads one channel of four samples.
+    /// Reads one channel of several samples.
     MsaaLoad,
     /// Writes a texel.
     Store,
@@ -187,6 +187,10 @@ pub(crate) enum Role {
     Plain,
     /// The immediate is a signed distance in dwords.
     Branch,
+    /// The immediate is ignored.
+    NoImmediate,
+    /// The offset is two, one for each address.
+    TwoAddresses,
     /// The immediate names bits of a hardware register.
     HardwareRegister,
     /// The destination is also the third source.
@@ -216,6 +220,17 @@ pub(crate) enum Role {
 impl Op {
     pub(crate) const fn row(self) -> &'static Row {
         &ROWS[self as usize]
+    }
+
+    /// The number of sources that a vector ALU instruction's text and long form name.
+    pub(crate) const fn named_sources(self) -> usize {
+        match self.row() {
+            Row { role: Role::Accumulate | Role::WriteLane, .. } => 2,
+            Row { signature: Signature { src: [Type::None, ..], .. }, .. } => 0,
+            Row { signature: Signature { src: [_, Type::None, ..], .. }, .. } => 1,
+            Row { signature: Signature { src: [_, _, Type::None, _], .. }, .. } => 2,
+            _ => 3,
+        }
     }
 
     /// The name of the variant.
@@ -277,7 +292,7 @@ impl Op {
             && matches!(self.encoding(isa), Some((Family::Vop1 | Family::Vop2 | Family::Vopc, _)))
             && matches!(role, Role::Plain | Role::Accumulate | Role::Compare(_))
             && !matches!(dst, Type::F64)
-            && !matches!(src[0], Type::None | Type::B64 | Type::I64 | Type::F64)
+            && (!matches!(src[0], Type::None | Type::B64 | Type::I64 | Type::F64) || matches!(self, Self::v_nop))
     }
 
     /// Whether a `flat_*` operation exists in a segment.

@@ -119,7 +119,7 @@ impl Inst {
 
 fn image_data_dwords(image: &Image, op: ImageOp) -> u8 {
     let channels = match op.kind {
-        ImageKind::Gather | ImageKind::MsaaLoad | ImageKind::Bvh => 4,
+        ImageKind::Gather | ImageKind::Bvh => 4,
         _ => image.dmask.count_ones().max(1) as u8,
     };
     if image.d16 { channels.div_ceil(2) } else { channels }

@@ -7,9 +7,6 @@ use crate::{
     Buffer, Ds, Export, Family, Fields, Flat, Image, ImageKind, Inst, Isa, Op, Operand, Policy, Segment, Type,
 };
 
-/// The scalar base of a scratch access that has no address register at all.
-const NO_SCRATCH_ADDRESS: u32 = 0x7f;
-
 impl Decoder<'_> {
     #[inline(never)]
     pub(super) fn ds(self, first: u32, second: u32) -> Option<Inst> {
@@ -79,7 +76,7 @@ impl Decoder<'_> {
             (Segment::Flat, _) | (Segment::Global, code::NULL) => (Type::None, Type::B64),
             (Segment::Global, _) => (Type::B64, Type::B32),
             (Segment::Scratch, code::NULL) => (Type::None, Type::B32),
-            (Segment::Scratch, NO_SCRATCH_ADDRESS) => (Type::None, Type::None),
+            (Segment::Scratch, code::NO_SCRATCH_ADDRESS) => (Type::None, Type::None),
             (Segment::Scratch, _) => (Type::B32, Type::None),
         };
         if !matches!(signature.src[0], Type::None) {

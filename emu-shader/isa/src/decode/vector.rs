@@ -1,7 +1,7 @@
 //! Vector ALU and interpolation encodings.
 
 use super::{Decoder, bare, bit, bits, byte, is_literal};
-use crate::lookup::code;
+use crate::lookup::{MODIFIABLE, code};
 use crate::op::Role;
 use crate::{Dpp8, Dpp16, Family, Fields, Form, Inst, Interp, Isa, Op, Operand, Sdwa, Type, Vector, sreg};
 
@@ -108,7 +108,7 @@ impl Decoder<'_> {
         }
         let extension = self.word(1)?;
         let announced = std::mem::replace(&mut short.sources[0], code::VGPR + bits(extension, 0, 8));
-        let present = if family == Family::Vop1 { 0b01 } else { 0b11 };
+        let present = MODIFIABLE[op as usize];
         let pair = |first, second| (byte(extension, first, 1) | byte(extension, second, 1) << 1) & present;
         let modifiers = &mut short.modifiers;
         match announced {
@@ -169,6 +169,11 @@ impl Decoder<'_> {
                 Isa::Gfx10_3 | Isa::Ps5 => (bit(first, 15), byte(first, 11, 4)),
             };
         }
+        // An interpolation's first source field holds the attribute, so its sources are one place up.
+        let shift = u8::from(matches!(row.role, Role::Interpolate));
+        let present = MODIFIABLE[op as usize];
+        (modifiers.abs, modifiers.neg) = (modifiers.abs >> shift & present, modifiers.neg >> shift & present);
+        modifiers.op_sel &= present << shift | 0b1000;
         let mut inst = Inst { sdst, ..bare(op, 2, Fields::Scalar) };
         let destination = bits(first, 0, 8);
         match row.role {
@@ -220,16 +225,18 @@ impl Decoder<'_> {
 
     #[inline(never)]
     pub(super) fn vop3p(self, first: u32, second: u32) -> Option<Inst> {
+        let op = self.op(Family::Vop3p, first, second)?;
+        let present = MODIFIABLE[op as usize];
         let modifiers = Vector {
-            neg: byte(second, 29, 3),
-            neg_hi: byte(first, 8, 3),
-            op_sel: byte(first, 11, 3),
-            op_sel_hi: byte(second, 27, 2) | byte(first, 14, 1) << 2,
+            neg: byte(second, 29, 3) & present,
+            neg_hi: byte(first, 8, 3) & present,
+            op_sel: byte(first, 11, 3) & present,
+            op_sel_hi: byte(second, 27, 2) | byte(first, 14, 1) << 2 | 0b111 & !present,
             clamp: bit(first, 15),
             form: Form::Long,
             ..Vector::default()
         };
-        let mut inst = bare(self.op(Family::Vop3p, first, second)?, 2, Fields::Vector(modifiers));
+        let mut inst = bare(op, 2, Fields::Vector(modifiers));
         let third = inst.op.signature().src[2];
         inst.dst = Operand::Vgpr(byte(first, 0, 8));
         self.long_sources(&mut inst, second, third)?;
@@ -244,10 +251,8 @@ impl Decoder<'_> {
         interpolation(op, 1, bits(word, 18, 8), bits(word, 0, 8), fields)
     }
 
-    /// The first source field holds the attribute, so sources and their modifiers move down by one.
     #[inline(never)]
     fn long_interpolation(self, op: Op, destination: u32, word: u32, modifiers: Vector) -> Option<Inst> {
-        let modifiers = Vector { abs: modifiers.abs >> 1, neg: modifiers.neg >> 1, ..modifiers };
         let (attribute, channel) = (byte(word, 0, 6), byte(word, 6, 2));
         let fields = Interp { attribute, channel, select: 0, high: bit(word, 8), modifiers };
         let mut inst = interpolation(op, 2, destination, bits(word, 9, 9), fields)?;

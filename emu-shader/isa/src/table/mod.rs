@@ -36,8 +36,8 @@ mod vocabulary {
     pub(super) use super::{Condition::*, ImageKind::*, NumberKind::*};
     pub(super) use crate::Type::{B16, B32, B64, F16, F32, F64, I64, Mask, PkB16, PkF16};
     pub(super) use crate::op::Role::{
-        Accumulate, Branch, ConstantAddend, ConstantFactor, HardwareRegister, Interpolate, Mix, PermuteLanes, ReadLane,
-        ReturnsIfGlc, Swap, WriteLane,
+        Accumulate, Branch, ConstantAddend, ConstantFactor, HardwareRegister, Interpolate, Mix, NoImmediate,
+        PermuteLanes, ReadLane, ReturnsIfGlc, Swap, TwoAddresses, WriteLane,
     };
 
     pub const NEO: u8 = 1 << Isa::Neo as u8;

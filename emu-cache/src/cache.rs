@@ -52,6 +52,11 @@ impl Cache {
         Ok(Self { opened_at: shared.stamp(), shared, _writer: Some(writer) })
     }
 
+    /// Whether `folder` holds a cache.
+    pub fn exists(folder: &Path) -> bool {
+        [Role::Guest, Role::Derived].iter().any(|role| folder.join(role.file_name()).is_file())
+    }
+
     /// Like [`open`](Self::open), but if the folder cannot be used it reports that once and works from memory.
     pub fn open_or_memory(folder: &Path, options: Options) -> Self {
         Self::open(folder, options).unwrap_or_else(|error| {

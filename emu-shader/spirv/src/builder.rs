@@ -6,12 +6,15 @@ use hashbrown::HashTable;
 use rustc_hash::FxHashMap;
 
 use crate::code::{Block, Frame};
+use crate::flow::Join;
 use crate::interface::References;
+use crate::layout::{Extent, LayoutKey};
+use crate::slots::Slots;
 use crate::spv::{self, AddressingModel, BuiltIn, Capability, ExecutionMode, ExecutionModel, MemoryModel, Op};
 use crate::types::Cache;
 use crate::variables::BuiltInVariable;
 use crate::words::{Section, first_word, instructions};
-use crate::{BuildError, Id, requirements};
+use crate::{BuildError, Id, NamePolicy, requirements};
 
 const VERSION_1_6: u32 = 0x0001_0600;
 const MAX_BOUND: usize = 0x3f_ffff;
@@ -42,12 +45,14 @@ pub struct Builder {
     pub(crate) error: Option<BuildError>,
 
     capabilities: Vec<Capability>,
+    pub(crate) uses_device_scope: bool,
     extensions: Section,
     imports: Section,
     entry_section: Section,
     modes: Section,
     pub(crate) sources: Section,
     pub(crate) names: Section,
+    pub(crate) processes: Section,
     pub(crate) annotations: Section,
     pub(crate) declarations: Section,
     /// The functions that have ended.
@@ -58,6 +63,7 @@ pub struct Builder {
     pub(crate) code: Section,
     pub(crate) frames: Vec<Frame>,
     pub(crate) block: Block,
+    pub(crate) joins: Vec<Join>,
 
     pub(crate) cache: Cache,
     /// Interned declarations with their hashes.
@@ -66,6 +72,10 @@ pub struct Builder {
     pub(crate) word_constants: FxHashMap<u64, Id>,
     /// For types that hold 8-bit or 16-bit scalars, those widths or-ed together.
     pub(crate) narrow_widths: FxHashMap<Id, u32>,
+    /// The decorated copy of each type that has been laid out.
+    pub(crate) layouts: FxHashMap<LayoutKey, (Id, Extent)>,
+    pub(crate) slots: Option<Box<Slots>>,
+    pub(crate) name_policy: NamePolicy,
 
     pub(crate) entry_points: Vec<EntryPoint>,
     entry_names: String,
@@ -89,6 +99,10 @@ impl Builder {
         self.sections().into_iter().for_each(Section::clear);
         self.frames.clear();
         self.block = Block::default();
+        self.joins.clear();
+        self.layouts.clear();
+        self.slots = None;
+        self.uses_device_scope = false;
         self.cache = Cache::default();
         self.interned.clear();
         self.word_constants.clear();
@@ -100,7 +114,7 @@ impl Builder {
         self.built_ins.clear();
     }
 
-    fn sections(&mut self) -> [&mut Section; 11] {
+    fn sections(&mut self) -> [&mut Section; 12] {
         [
             &mut self.extensions,
             &mut self.imports,
@@ -108,6 +122,7 @@ impl Builder {
             &mut self.modes,
             &mut self.sources,
             &mut self.names,
+            &mut self.processes,
             &mut self.annotations,
             &mut self.declarations,
             &mut self.functions,
@@ -217,6 +232,9 @@ impl Builder {
     pub fn try_finish(&mut self) -> Result<Vec<u32>, BuildError> {
         self.write_entry_points()?;
         self.check()?;
+        if self.uses_device_scope && self.capabilities.contains(&Capability::VulkanMemoryModel) {
+            self.capability(Capability::VulkanMemoryModelDeviceScope);
+        }
 
         let has = |capability| self.capabilities.contains(&capability);
         let addressing = match has(Capability::PhysicalStorageBufferAddresses) {
@@ -226,7 +244,7 @@ impl Builder {
         let memory = if has(Capability::VulkanMemoryModel) { MemoryModel::Vulkan } else { MemoryModel::GLSL450 };
         let declare = |capability: Capability| [first_word(Op::Capability, 2), capability as u32];
         let header = [spv::MAGIC_NUMBER, VERSION_1_6, 0, self.ids.len() as u32 + 1, 0];
-        let rest: [&[u32]; 10] = [
+        let rest: [&[u32]; 11] = [
             &self.extensions.words,
             &self.imports.words,
             &[first_word(Op::MemoryModel, 3), addressing as u32, memory as u32],
@@ -234,6 +252,7 @@ impl Builder {
             &self.modes.words,
             &self.sources.words,
             &self.names.words,
+            &self.processes.words,
             &self.annotations.words,
             &self.declarations.words,
             &self.functions.words,

@@ -1,6 +1,7 @@
 //! Constants. Equal ones share an id, and floats are compared by their bits.
 
 use crate::spv::{Decoration, Op};
+use crate::words::{Operands, joined};
 use crate::{Builder, Id};
 
 impl Builder {
@@ -83,6 +84,22 @@ impl Builder {
         self.intern(Op::ConstantComposite, ty, parts)
     }
 
+    /// A vector of scalar constants, typed after the first. One component is returned as it is.
+    pub fn const_vector(&mut self, components: &[Id]) -> Id {
+        if let [only] = *components {
+            return only;
+        }
+        let scalar = self.known_type(components.first().copied().unwrap_or(0));
+        let ty = self.vector(scalar, components.len() as u32);
+        self.const_composite(ty, components)
+    }
+
+    /// A vector of 32-bit floats.
+    pub fn const_f32s(&mut self, values: &[f32]) -> Id {
+        let components: Operands = values.iter().map(|&value| self.const_f32(value)).collect();
+        self.const_vector(&components)
+    }
+
     /// The zero of any type.
     pub fn const_null(&mut self, ty: Id) -> Id {
         self.intern(Op::ConstantNull, ty, &[])
@@ -115,6 +132,6 @@ impl Builder {
 
     /// An operation on constants, computed when the pipeline is specialised.
     pub fn spec_op(&mut self, opcode: Op, ty: Id, operands: &[u32]) -> Id {
-        self.intern(Op::SpecConstantOp, ty, &[&[opcode as u32], operands].concat())
+        self.intern(Op::SpecConstantOp, ty, &joined(&[opcode as u32], operands))
     }
 }

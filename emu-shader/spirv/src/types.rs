@@ -6,8 +6,8 @@ use rustc_hash::FxBuildHasher;
 
 use crate::builder::IdInfo;
 use crate::spv::{Capability, Dim, ImageFormat, Op, StorageClass};
-use crate::words::leading_instruction;
-use crate::{Builder, Id};
+use crate::words::{joined, leading_instruction};
+use crate::{BuildError, Builder, Id};
 
 /// The ids asked for most often; zero until first used.
 #[derive(Default)]
@@ -194,6 +194,11 @@ impl Builder {
         self.intern(Op::TypeArray, 0, &[element, length])
     }
 
+    /// An array whose length is the specialisation constant `length`.
+    pub fn spec_array(&mut self, element: Id, length: Id) -> Id {
+        self.intern(Op::TypeArray, 0, &[element, length])
+    }
+
     /// An array type of its own, for decorating.
     pub fn unique_array(&mut self, element: Id, length: u32) -> Id {
         let length = self.const_u32(length);
@@ -232,11 +237,25 @@ impl Builder {
         self.declare(Op::TypePointer, 0, &[storage as u32, pointee])
     }
 
+    /// A device address whose pointee is given later by [`define_pointer`](Self::define_pointer), so that a struct
+    /// can point to its own type.
+    pub fn forward_pointer(&mut self) -> Id {
+        self.declare(Op::TypeForwardPointer, 0, &[StorageClass::PhysicalStorageBuffer as u32])
+    }
+
+    /// Completes a [`forward_pointer`](Self::forward_pointer).
+    pub fn define_pointer(&mut self, pointer: Id, pointee: Id) {
+        let Some((Op::TypeForwardPointer, &[storage])) = self.declaration(pointer) else {
+            return self.fail(BuildError::WrongType(pointer));
+        };
+        self.require_for_pointer(StorageClass::PhysicalStorageBuffer, pointee);
+        self.ids[pointer as usize - 1].declared = self.declarations.words.len() as u32 + 1;
+        self.declarations.push(Op::TypePointer, &[pointer, storage, pointee], &[]);
+    }
+
     /// The type of a function.
     pub fn function_type(&mut self, result: Id, parameters: &[Id]) -> Id {
-        let mut operands = smallvec::SmallVec::<[Id; 16]>::from_slice(&[result]);
-        operands.extend_from_slice(parameters);
-        self.intern(Op::TypeFunction, 0, &operands)
+        self.intern(Op::TypeFunction, 0, &joined(&[result], parameters))
     }
 
     /// An image, texel buffer or input attachment.
@@ -280,6 +299,24 @@ impl Builder {
     pub fn pointee(&self, ty: Id) -> Option<(StorageClass, Id)> {
         let (Op::TypePointer, &[storage, pointee]) = self.declaration(ty)? else { return None };
         Some((StorageClass::from_u32(storage)?, pointee))
+    }
+
+    /// The type of a composite's part, if it has one at `index`.
+    pub fn part_type(&self, ty: Id, index: u32) -> Option<Id> {
+        match self.declaration(ty)? {
+            (Op::TypeStruct, members) => members.get(index as usize).copied(),
+            (Op::TypeVector | Op::TypeMatrix, &[part, count]) => (index < count).then_some(part),
+            (Op::TypeArray | Op::TypeRuntimeArray, &[element, ..]) => Some(element),
+            _ => None,
+        }
+    }
+
+    /// The scalar type and component count of a vector type; any other type with a count of one.
+    pub fn shape(&self, ty: Id) -> (Id, u32) {
+        match self.declaration(ty) {
+            Some((Op::TypeVector, &[scalar, count])) => (scalar, count),
+            _ => (ty, 1),
+        }
     }
 
     /// The type that the value `pointer` points to, or zero.

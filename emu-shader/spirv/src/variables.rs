@@ -12,6 +12,19 @@ pub(crate) struct BuiltInVariable {
     pub flat: bool,
 }
 
+/// The members of a per-vertex block. `Position` is first, and those that are present follow in this order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PerVertex {
+    /// Whether it has `PointSize`.
+    pub point_size: bool,
+    /// The length of `ClipDistance`, or zero.
+    pub clip_distances: u32,
+    /// The length of `CullDistance`, or zero.
+    pub cull_distances: u32,
+    /// Whether `Position` is `Invariant`.
+    pub invariant: bool,
+}
+
 impl Builder {
     /// A global variable.
     pub fn global(&mut self, storage: StorageClass, pointee: Id) -> Id {
@@ -47,5 +60,27 @@ impl Builder {
         self.decorate(id, Decoration::BuiltIn, &[built_in as u32]);
         self.built_in_variables.push(BuiltInVariable { built_in, storage, pointee, id, flat: false });
         id
+    }
+
+    /// The type of the per-vertex block, for an `Input` or `Output` variable or an array of one for each vertex.
+    pub fn per_vertex_block(&mut self, members: PerVertex) -> Id {
+        let float = self.f32();
+        let mut present = vec![(BuiltIn::Position, self.vector(float, 4))];
+        present.extend(members.point_size.then_some((BuiltIn::PointSize, float)));
+        for (built_in, length) in
+            [(BuiltIn::ClipDistance, members.clip_distances), (BuiltIn::CullDistance, members.cull_distances)]
+        {
+            present.extend((length > 0).then(|| (built_in, self.array(float, length))));
+        }
+        let (built_ins, types): (Vec<_>, Vec<_>) = present.into_iter().unzip();
+        let block = self.unique_structure(&types);
+        self.decorate(block, Decoration::Block, &[]);
+        for (member, built_in) in (0..).zip(built_ins) {
+            self.decorate_member(block, member, Decoration::BuiltIn, &[built_in as u32]);
+        }
+        if members.invariant {
+            self.decorate_member(block, 0, Decoration::Invariant, &[]);
+        }
+        block
     }
 }

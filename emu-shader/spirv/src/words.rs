@@ -91,3 +91,13 @@ impl Section {
         self.overlong = None;
     }
 }
+
+/// A list of operands, on the stack unless it is long.
+pub(crate) type Operands = smallvec::SmallVec<[u32; 12]>;
+
+#[inline]
+pub(crate) fn joined(head: &[u32], tail: &[u32]) -> Operands {
+    let mut operands = Operands::from_slice(head);
+    operands.extend_from_slice(tail);
+    operands
+}

@@ -37,7 +37,8 @@ pub(crate) struct EntryPoint {
 /// Builds one SPIR-V 1.6 module for Vulkan at a time.
 ///
 /// Calls may come in any order: each writes to its own section. Capabilities, extensions and interface lists follow
-/// from what is used. After [`reset`](Self::reset) the buffers are reused, so a warm builder allocates only its result.
+/// from what is used. After [`reset`](Self::reset) the buffers are reused: a warm builder allocates only its result,
+/// except for layouts, slots, structured control flow and modules with several entry points.
 #[derive(Default)]
 pub struct Builder {
     /// Indexed by id minus one.

@@ -49,8 +49,8 @@ fn is_plain(opcode: Op) -> bool {
         let mut table = [false; 256];
         let mut opcode = 0;
         while opcode < table.len() {
-            // Up to OpSampledImage, conversions to coarse derivatives, barriers, and OpPhi to the merges.
-            table[opcode] = matches!(opcode, 0..=86 | 109..=209 | 224..=225 | 245..=247);
+            // Up to OpSampledImage, the conversions to OpFwidth, and OpPhi to the merges.
+            table[opcode] = matches!(opcode, 0..=86 | 109..=209 | 245..=247);
             opcode += 1;
         }
         table

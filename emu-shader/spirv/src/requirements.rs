@@ -5,7 +5,7 @@
 
 use crate::spv::Capability as C;
 use crate::spv::{
-    BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, GroupOperation, ImageFormat, ImageOperands, Op,
+    BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, GroupOperation, ImageFormat, ImageOperands, Op, Scope,
     StorageClass,
 };
 use crate::variables::BuiltInVariable;
@@ -328,11 +328,19 @@ impl Builder {
             || matches!(opcode, Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT)
         {
             self.require(self.atomic_capability(opcode, first_type));
+            self.note_scope(operands.get(1));
+        } else if matches!(opcode, Op::ControlBarrier | Op::MemoryBarrier) {
+            self.note_scope(operands.iter().nth_back(1));
         } else if capability == Some(C::DotProduct) {
             self.capability(self.dot_product_input(first_type));
         } else if opcode == Op::IsHelperInvocationEXT {
             self.extension("SPV_EXT_demote_to_helper_invocation");
         }
+    }
+
+    /// The Vulkan memory model, which may be selected later, has a capability for device scope.
+    fn note_scope(&mut self, scope: Option<&Id>) {
+        self.uses_device_scope |= scope.and_then(|&scope| self.default_value(scope)) == Some(Scope::Device as u32);
     }
 
     fn require_for_image_access(&mut self, opcode: Op, image: Id, mask: ImageOperands) {

@@ -43,27 +43,38 @@ pub(crate) struct Section {
 }
 
 impl Section {
-    /// Appends an instruction whose first operands are `head`.
+    /// Appends an instruction whose first operands are `head`, which has at most four.
     #[inline(always)]
     pub fn push(&mut self, opcode: Op, head: &[u32], tail: &[u32]) {
+        // With its length known, an instruction takes one capacity check and a few stores, and no `memcpy`.
+        match *tail {
+            [] => self.push_short(opcode, head, []),
+            [a] => self.push_short(opcode, head, [a]),
+            [a, b] => self.push_short(opcode, head, [a, b]),
+            [a, b, c] => self.push_short(opcode, head, [a, b, c]),
+            [a, b, c, d] => self.push_short(opcode, head, [a, b, c, d]),
+            _ => self.push_long(opcode, head, tail),
+        }
+    }
+
+    #[inline(always)]
+    fn push_short<const N: usize>(&mut self, opcode: Op, head: &[u32], tail: [u32; N]) {
+        let count = 1 + head.len() + N;
+        let mut words = [first_word(opcode, count); 9];
+        words[1..=head.len()].copy_from_slice(head);
+        words[count - N..count].copy_from_slice(&tail);
+        self.words.extend_from_slice(&words[..count]);
+    }
+
+    fn push_long(&mut self, opcode: Op, head: &[u32], tail: &[u32]) {
         let count = 1 + head.len() + tail.len();
         if count > MAX_WORDS {
             self.overlong = Some(opcode);
-            return;
+        } else {
+            self.words.push(first_word(opcode, count));
+            self.words.extend_from_slice(head);
+            self.words.extend_from_slice(tail);
         }
-        // One reservation lets the compiler drop the other capacity checks.
-        self.words.reserve(count);
-        let first = first_word(opcode, count);
-        match *head {
-            [] => self.words.push(first),
-            [a] => self.words.extend_from_slice(&[first, a]),
-            [a, b] => self.words.extend_from_slice(&[first, a, b]),
-            _ => {
-                self.words.push(first);
-                self.words.extend_from_slice(head);
-            }
-        }
-        self.words.extend_from_slice(tail);
     }
 
     /// Appends an instruction with a string between `head` and `tail`.

@@ -33,7 +33,6 @@ impl Operand for GroupOperation {
 
 impl Operand for Scope {
     fn word(self, builder: &mut Builder) -> u32 {
-        builder.uses_device_scope |= self == Scope::Device;
         builder.const_u32(self as u32)
     }
 }

@@ -5,6 +5,7 @@ mod flow;
 mod inference;
 mod layout;
 mod module;
+mod typed;
 
 use emu_spirv::{BuildError, Builder, Exit};
 

@@ -206,7 +206,7 @@ impl Encoder<'_> {
         let first = source(src[0]) | u32::from(select);
         if modifiers.form == Form::Long {
             let modifiers = Vector { abs: modifiers.abs << 1, neg: modifiers.neg << 1, ..modifiers };
-            let second = if op == Op::v_interp_p2_f32 { 0 } else { source(src[1]) };
+            let second = if op.named_sources() < 2 { 0 } else { source(src[1]) };
             words.extend(self.long(modifiers, [at(attribute, 0) | at(channel, 6) | at(high, 8), first, second])?);
         } else {
             let parameter = at(attribute, 10) | at(channel, 8);

@@ -219,7 +219,7 @@ pub struct ScalarMemory {
 }
 
 /// A buffer access.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Buffer {
     /// The immediate offset in bytes.
     pub offset: u16,

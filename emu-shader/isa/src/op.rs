@@ -225,6 +225,7 @@ impl Op {
     /// The number of sources that a vector ALU instruction's text and long form name.
     pub(crate) const fn named_sources(self) -> usize {
         match self.row() {
+            _ if matches!(self, Self::v_interp_p2_f32) => 1,
             Row { role: Role::Accumulate | Role::WriteLane, .. } => 2,
             Row { signature: Signature { src: [Type::None, ..], .. }, .. } => 0,
             Row { signature: Signature { src: [_, Type::None, ..], .. }, .. } => 1,

@@ -37,7 +37,7 @@ impl Decoder<'_> {
         let mut inst = bare(op, 2, Fields::Buffer(fields));
         let types = &op.row().signature.src;
         if matches!(types[1], Type::None) {
-            return Some(inst);
+            return Some(bare(op, 2, Fields::Buffer(Buffer::default())));
         }
         if fields.addr64 && (fields.idxen || fields.offen) || bits(second, 24, 8) == code::LITERAL {
             return None;

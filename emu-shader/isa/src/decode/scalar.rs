@@ -67,8 +67,13 @@ impl Decoder<'_> {
     pub(super) fn smem(self, first: u32, second: u32) -> Option<Inst> {
         let op = self.op(Family::Smem, first, second)?;
         let row = op.row();
-        let policy = Policy { glc: bit(first, 16), slc: false, dlc: bit(first, 14) };
-        let offset = i64::from((second << 11) as i32 >> 11);
+        let (offset, policy) = match row.signature.src[0] {
+            Type::None => (0, Policy::default()),
+            _ => (
+                i64::from((second << 11) as i32 >> 11),
+                Policy { glc: bit(first, 16), slc: false, dlc: bit(first, 14) },
+            ),
+        };
         let mut inst = bare(op, 2, Fields::ScalarMemory(ScalarMemory { offset, policy }));
         let data = bits(first, 6, 7);
         if policy.glc || !matches!(row.role, Role::ReturnsIfGlc) {

@@ -258,7 +258,7 @@ impl Decoder<'_> {
         let mut inst = interpolation(op, 2, destination, bits(word, 9, 9), fields)?;
         let types = op.signature().src;
         inst.src[0] = self.source(bits(word, 9, 9), types[0])?;
-        if op != Op::v_interp_p2_f32 {
+        if op.named_sources() == 2 {
             inst.src[1] = self.source(bits(word, 18, 9), types[1])?;
         }
         (!inst.src.contains(&Operand::Literal)).then_some(inst)

@@ -56,7 +56,7 @@ impl Printer<'_> {
     }
 }
 
-fn could_be_inline(literal: u32, ty: Type) -> bool {
+pub(super) fn could_be_inline(literal: u32, ty: Type) -> bool {
     let inline = (-16..=64).map(Operand::Int).chain((240..=248).map(Operand::Float));
     let mask = if matches!(ty, Type::B16 | Type::F16) { 0xffff } else { u64::MAX };
     inline.filter_map(|operand| constant(operand, ty)).any(|bits| {

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use super::operand::could_be_inline;
 use super::{Printer, joined};
 use crate::op::Role;
-use crate::{Dpp16, Family, Form, Interp, Op, Operand, Sdwa, Type, Vector};
+use crate::{Dpp16, Family, Form, Inst, Interp, Op, Operand, Sdwa, Type, Vector};
 
 const SELECTS: [&str; 8] = ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD", "INVALID"];
 
@@ -70,7 +71,7 @@ impl Printer<'_> {
     }
 
     fn modified_source(&mut self, index: usize, vector: Vector) -> fmt::Result {
-        let (operand, ty) = (self.inst.src[index], self.inst.op.signature().src[index]);
+        let (operand, ty) = (self.inst.src[index], syntax_type(self.inst.op, index));
         let is_constant_term =
             matches!((self.inst.op.row().role, index), (Role::ConstantFactor, 1) | (Role::ConstantAddend, 2));
         if is_constant_term {
@@ -152,11 +153,30 @@ impl Printer<'_> {
             self.modified_source(0, interp.modifiers)?;
         }
         self.item(format_args!("attr{}.{}", interp.attribute, ['x', 'y', 'z', 'w'][usize::from(interp.channel & 3)]))?;
-        if op != Op::v_interp_p2_f32 && self.inst.src[1] != Operand::None {
+        if op.named_sources() == 2 {
             self.modified_source(1, interp.modifiers)?;
         }
         self.flags([("high", interp.high)])?;
         self.bit_list("op_sel", interp.modifiers.op_sel, 4, 0)?;
         self.output_modifiers(interp.modifiers)
     }
+}
+
+/// The type by which LLVM reads a constant source.
+fn syntax_type(op: Op, index: usize) -> Type {
+    if op.row().role == Role::Mix { Type::F16 } else { op.signature().src[index] }
+}
+
+/// LLVM ignores `lit` under a modifier, and chooses the inline constant.
+pub(super) fn loses_literal(inst: &Inst, vector: Vector) -> bool {
+    let modified = match (inst.op.family(), inst.op.row().role) {
+        (_, Role::Mix) => vector.neg | vector.neg_hi,
+        (Family::Vop3p, _) => 0,
+        _ => vector.neg | vector.abs,
+    };
+    (0..3).any(|index| {
+        modified >> index & 1 != 0
+            && inst.src[index] == Operand::Literal
+            && could_be_inline(inst.literal, syntax_type(inst.op, index))
+    })
 }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::joined;
-use super::vector::loses_literal;
+
 use crate::{DecodeError, Fields, Inst, Isa, Op, WaveSize, instructions};
 
 /// How a program is laid out. `llvm-mc` accepts both.
@@ -97,7 +97,7 @@ impl Listing<'_> {
     fn assembles_shorter(&self, inst: &Inst) -> bool {
         match inst.fields {
             Fields::ScalarMemory(memory) => !self.isa.is_rdna() && inst.len == 2 && memory.offset / 4 < 0x100,
-            Fields::Vector(vector) => loses_literal(inst, vector),
+
             Fields::Image(image) => image.nsa > (inst.widths(self.isa, self.wave).src[0] - 1).div_ceil(4),
             _ => false,
         }

@@ -5,7 +5,7 @@ use std::fmt;
 use super::operand::could_be_inline;
 use super::{Printer, joined};
 use crate::op::Role;
-use crate::{Dpp16, Family, Form, Inst, Interp, Op, Operand, Sdwa, Type, Vector};
+use crate::{Dpp16, Family, Form, Interp, Op, Operand, Sdwa, Type, Vector};
 
 const SELECTS: [&str; 8] = ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD", "INVALID"];
 
@@ -79,7 +79,10 @@ impl Printer<'_> {
         }
         let on = |mask: u8| mask >> index & 1 != 0;
         let is_number = matches!(operand, Operand::Int(_) | Operand::Float(_) | Operand::Literal);
+        let forced = operand == Operand::Literal && could_be_inline(self.inst.literal, ty);
         let (before, after) = match (on(vector.neg), on(vector.abs)) {
+            // LLVM ignores `lit` between bars.
+            (neg, true) if forced => (if neg { "-abs(" } else { "abs(" }, ")"),
             (false, false) => ("", ""),
             (false, true) => ("|", "|"),
             (true, true) => ("-|", "|"),
@@ -90,7 +93,8 @@ impl Printer<'_> {
         let double = f64::from_bits(u64::from(self.inst.literal) << 32);
         if (operand, ty) == (Operand::Literal, Type::F64) && !before.is_empty() && double.is_finite() {
             // LLVM applies no modifier to an integer literal of a 64-bit operand.
-            return self.item(format_args!("{before}{double:?}{after}"));
+            let (open, close) = if forced { ("lit(", ")") } else { ("", "") };
+            return self.item(format_args!("{before}{open}{double:?}{close}{after}"));
         }
         let text = self.text(operand, ty, ty.dwords(self.wave));
         match vector.form {
@@ -165,18 +169,4 @@ impl Printer<'_> {
 /// The type by which LLVM reads a constant source.
 fn syntax_type(op: Op, index: usize) -> Type {
     if op.row().role == Role::Mix { Type::F16 } else { op.signature().src[index] }
-}
-
-/// LLVM ignores `lit` under a modifier, and chooses the inline constant.
-pub(super) fn loses_literal(inst: &Inst, vector: Vector) -> bool {
-    let modified = match (inst.op.family(), inst.op.row().role) {
-        (_, Role::Mix) => vector.neg | vector.neg_hi,
-        (Family::Vop3p, _) => 0,
-        _ => vector.neg | vector.abs,
-    };
-    (0..3).any(|index| {
-        modified >> index & 1 != 0
-            && inst.src[index] == Operand::Literal
-            && could_be_inline(inst.literal, syntax_type(inst.op, index))
-    })
 }

@@ -142,7 +142,8 @@ impl Layout {
             rest >>= width;
         }
         for &(low, width, fill) in &self.fields {
-            let register = rng.u64(..256) & !rng.choice([0, 1, 3, 3]).unwrap();
+            // As a scalar, 255 is the literal, which stops the disassembler where it expects a register.
+            let register = rng.u64(..255) & !rng.choice([0, 1, 3, 3]).unwrap();
             let value = match (fill, rng.u8(..8)) {
                 (Register, _) => register,
                 (Source, 0) => rng.u64(..256),

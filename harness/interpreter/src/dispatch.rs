@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use emu_isa::{Fields, Inst, WaveSize};
+use emu_isa::{Fields, Inst, Operand, WaveSize, sreg};
 use gcn2vk_capture::{Capture, Command, Image, Region};
 
 use crate::control::{self, Status};
@@ -62,6 +62,33 @@ pub struct Step<'a> {
     pub wave: &'a Wave,
 }
 
+/// How to run a dispatch.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// How many instructions one workgroup may execute.
+    pub step_limit: u64,
+    /// Runs workgroups and waves last first, and starts registers and LDS as junk. A result that changes with this
+    /// depends on a race or on something undefined.
+    pub contrary: bool,
+}
+
+impl Options {
+    fn order(self, count: usize) -> impl Iterator<Item = usize> {
+        (0..count).map(move |index| if self.contrary { count - 1 - index } else { index })
+    }
+
+    /// Every byte of what is undefined.
+    fn junk(self) -> u8 {
+        if self.contrary { 0xa5 } else { 0 }
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { step_limit: STEP_LIMIT, contrary: false }
+    }
+}
+
 /// Runs a capture's dispatch.
 pub fn run(capture: &Capture) -> Result<Outcome, Error> {
     run_observed(capture, STEP_LIMIT, &mut |_| {})
@@ -69,19 +96,19 @@ pub fn run(capture: &Capture) -> Result<Outcome, Error> {
 
 /// Runs a capture's dispatch, with at most `step_limit` instructions a workgroup, and shows each to `observer`.
 pub fn run_observed(capture: &Capture, step_limit: u64, observer: &mut dyn FnMut(&Step)) -> Result<Outcome, Error> {
+    run_with(capture, Options { step_limit, ..Options::default() }, observer)
+}
+
+/// Runs a capture's dispatch, and shows each instruction to `observer`.
+pub fn run_with(capture: &Capture, options: Options, observer: &mut dyn FnMut(&Step)) -> Result<Outcome, Error> {
     capture.validate()?;
     let launch = Launch::new(capture)?;
     let memory = Memory::new(capture, address(capture, TA_CS_BC_BASE_ADDR));
-    let mut machine = Machine { memory, decoded: HashMap::new(), steps: 0, step_limit, observer };
-    let [xs, ys, zs] = launch.groups.clone();
-    if launch.groups.iter().all(|range| !range.is_empty()) {
-        for z in zs {
-            for y in ys.clone() {
-                for x in xs.clone() {
-                    machine.run_group(&launch, [x, y, z])?;
-                }
-            }
-        }
+    let mut machine = Machine { memory, decoded: HashMap::new(), steps: 0, options, observer };
+    let [width, height, _] = launch.groups.clone().map(|range| range.len() as u32);
+    for number in options.order(launch.group_count) {
+        let steps = [number as u32 % width, number as u32 / width % height, number as u32 / width / height];
+        machine.run_group(&launch, [0, 1, 2].map(|axis| launch.groups[axis].start + steps[axis]))?;
     }
     let Memory { regions, images, first_unmapped, .. } = machine.memory;
     Ok(Outcome { memory: regions, images, steps: machine.steps, first_unmapped: first_unmapped.get() })
@@ -98,6 +125,7 @@ struct Launch<'a> {
     entry: u64,
     size: WaveSize,
     groups: [std::ops::Range<u32>; 3],
+    group_count: usize,
     threads: [u32; 3],
     /// The threads of the last workgroup along each axis.
     last_threads: [u32; 3],
@@ -133,14 +161,22 @@ impl<'a> Launch<'a> {
         if waves > MAX_WAVES.into() {
             return Err(Error::TooManyWaves(waves));
         }
-        Ok(Self { capture, entry: address(capture, COMPUTE_PGM_LO), size, groups, threads, last_threads })
+        Ok(Self {
+            capture,
+            entry: address(capture, COMPUTE_PGM_LO),
+            size,
+            groups,
+            group_count: group_count as usize,
+            threads,
+            last_threads,
+        })
     }
 
     fn lds_bytes(&self) -> usize {
         (field(self.capture.register(COMPUTE_PGM_RSRC2), 15, 9) as usize * 512).min(1 << 16)
     }
 
-    fn waves(&self, group: [u32; 3]) -> Vec<Wave> {
+    fn waves(&self, group: [u32; 3], junk: u8) -> Vec<Wave> {
         let register = |offset| self.capture.register(offset);
         let (rsrc1, rsrc2, isa) = (register(COMPUTE_PGM_RSRC1), register(COMPUTE_PGM_RSRC2), self.capture.isa);
         let overflow = if isa.is_rdna() { field(rsrc1, 26, 1) * Mode::FP16_OVERFLOW } else { 0 };
@@ -152,7 +188,7 @@ impl<'a> Launch<'a> {
         let (threads, lanes) = (width * height * depth, self.size.lanes());
         let count = threads.div_ceil(lanes);
         let launch_wave = |index: u32| {
-            let mut wave = Wave::new(isa, self.size, self.entry, mode);
+            let mut wave = Wave::new(isa, self.size, self.entry, mode, junk);
             if isa.is_rdna() && self.size == WaveSize::W64 {
                 let private = 4 * (field(rsrc1, 0, 6) as usize + 1);
                 wave.shared_vgprs = private..private + 8 * field(register(COMPUTE_PGM_RSRC3), 0, 4) as usize;
@@ -168,7 +204,7 @@ impl<'a> Launch<'a> {
                 wave.sgprs[sgpr] = value;
             }
             let live = (threads - index * lanes).min(lanes);
-            wave.set_exec(ones(live));
+            wave.set_register(Operand::Sgpr(sreg::EXEC_LO), 2, 0, ones(live).into());
             for lane in 0..live {
                 let thread = index * lanes + lane;
                 let id = [thread % width, thread / width % height, thread / width / height];
@@ -187,20 +223,21 @@ struct Machine<'a> {
     /// By address. Like the hardware's instruction cache, it does not see stores.
     decoded: HashMap<u64, Inst>,
     steps: u64,
-    step_limit: u64,
+    options: Options,
     observer: &'a mut dyn FnMut(&Step),
 }
 
 impl Machine<'_> {
     fn run_group(&mut self, launch: &Launch, group: [u32; 3]) -> Result<(), Error> {
-        self.memory.lds = vec![0; launch.lds_bytes()];
-        let mut waves = launch.waves(group);
+        self.memory.lds = vec![self.options.junk(); launch.lds_bytes()];
+        let mut waves = launch.waves(group, self.options.junk());
         let mut statuses = vec![Status::Running; waves.len()];
         let first_step = self.steps;
         while statuses.iter().any(|&status| status != Status::Ended) {
             // A barrier waits only for the waves that have not ended.
             let release = !statuses.contains(&Status::Running);
-            for (wave_index, (wave, status)) in waves.iter_mut().zip(&mut statuses).enumerate() {
+            for wave_index in self.options.order(waves.len()) {
+                let (wave, status) = (&mut waves[wave_index], &mut statuses[wave_index]);
                 if release && *status == Status::AtBarrier {
                     *status = Status::Running;
                 }
@@ -210,8 +247,8 @@ impl Machine<'_> {
                     }
                     let (offset, exec) = (wave.pc.wrapping_sub(launch.entry) as i64, wave.exec());
                     let stop = |fault| Error::Wave { group, wave: wave_index, offset, fault };
-                    if self.steps - first_step >= self.step_limit {
-                        return Err(stop(Fault::StepLimit(self.step_limit)));
+                    if self.steps - first_step >= self.options.step_limit {
+                        return Err(stop(Fault::StepLimit(self.options.step_limit)));
                     }
                     let inst = self.fetch(wave).map_err(stop)?;
                     *status = execute(wave, &mut self.memory, &inst).map_err(stop)?;

@@ -16,7 +16,7 @@ mod scalar;
 mod vector;
 mod wave;
 
-pub use dispatch::{MAX_WAVES, Outcome, STEP_LIMIT, Step, run, run_observed};
+pub use dispatch::{MAX_WAVES, Options, Outcome, STEP_LIMIT, Step, run, run_observed, run_with};
 pub use error::{Error, Fault};
 pub use wave::Wave;
 

@@ -34,13 +34,14 @@ pub struct Wave {
 }
 
 impl Wave {
-    pub(crate) fn new(isa: Isa, size: WaveSize, pc: u64, mode: Mode) -> Self {
-        let (vgprs, scratch) = (vec![[0; 64]; 256], vec![Vec::new(); 64]);
+    pub(crate) fn new(isa: Isa, size: WaveSize, pc: u64, mode: Mode, junk: u8) -> Self {
+        let junk = u32::from_le_bytes([junk; 4]);
+        let (vgprs, scratch) = (vec![[junk; 64]; 256], vec![Vec::new(); 64]);
         Self {
             pc,
-            sgprs: [0; 128],
+            sgprs: [junk; 128],
             vgprs,
-            scc: false,
+            scc: junk != 0,
             size,
             isa,
             mode,

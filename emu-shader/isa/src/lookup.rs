@@ -1,6 +1,6 @@
 //! The decoder's arrays, built from the opcode table at compile time. A clash between two rows fails the build.
 
-use crate::{Family, Isa, Op, Operand, Type};
+use crate::{Family, Isa, Op, Operand, Signature, Type, WaveSize, sreg};
 
 /// The number of opcodes that each [`Family`] can hold.
 const CAPACITY: [usize; 18] = [256, 128, 32, 128, 128, 256, 256, 64, 256, 1024, 128, 4, 256, 256, 16, 128, 256, 1];
@@ -53,23 +53,82 @@ pub(crate) static MODIFIABLE: [u8; Op::COUNT] = {
     masks
 };
 
-/// The arrays of one instruction set.
+/// How many registers an operand covers, which is all that the decoder needs of its type.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Span {
+    None,
+    One,
+    Two,
+    Three,
+    Four,
+    Eight,
+    Sixteen,
+    Mask,
+}
+
+impl Span {
+    /// A type of each span, in order.
+    const TYPES: [Type; 8] = [
+        Type::None,
+        Type::B32,
+        Type::B64,
+        Type::Dwords(3),
+        Type::Dwords(4),
+        Type::Dwords(8),
+        Type::Dwords(16),
+        Type::Mask,
+    ];
+
+    const fn of(ty: Type) -> Self {
+        match ty.dwords(WaveSize::W64) {
+            _ if matches!(ty, Type::Mask) => Self::Mask,
+            0 => Self::None,
+            1 => Self::One,
+            2 => Self::Two,
+            3 => Self::Three,
+            4 => Self::Four,
+            8 => Self::Eight,
+            16 => Self::Sixteen,
+            _ => panic!("no operand is that wide"),
+        }
+    }
+}
+
+/// The spans of a [`Signature`].
+#[derive(Clone, Copy)]
+pub(crate) struct Spans {
+    pub dst: Span,
+    pub sdst: Span,
+    pub src: [Span; 4],
+}
+
+impl Spans {
+    pub const fn of(Signature { dst, sdst, src: [a, b, c, d] }: Signature) -> Self {
+        Self { dst: Span::of(dst), sdst: Span::of(sdst), src: [Span::of(a), Span::of(b), Span::of(c), Span::of(d)] }
+    }
+}
+
+/// The arrays of one instruction set and wave size.
 pub(crate) struct Lookup {
+    pub isa: Isa,
+    pub wave: WaveSize,
     /// By the top nine bits of the first word.
     families: [Option<Family>; 512],
     ops: [Option<Op>; start(CAPACITY.len())],
-    /// By source code; `Operand::None` where a code is reserved.
-    operands: [Operand; 512],
+    /// By span and source code; `None` where that is not valid.
+    operands: [[Option<Operand>; 512]; Span::TYPES.len()],
 }
 
-static LOOKUPS: [Lookup; 4] =
-    [Lookup::new(Isa::Gfx7), Lookup::new(Isa::Neo), Lookup::new(Isa::Gfx10_3), Lookup::new(Isa::Ps5)];
+static LOOKUPS: [[Lookup; 2]; 4] =
+    [Lookup::both(Isa::Gfx7), Lookup::both(Isa::Neo), Lookup::both(Isa::Gfx10_3), Lookup::both(Isa::Ps5)];
 
 impl Lookup {
-    pub fn of(isa: Isa) -> &'static Self {
-        &LOOKUPS[isa as usize]
+    #[inline]
+    pub fn of(isa: Isa, wave: WaveSize) -> &'static Self {
+        &LOOKUPS[isa as usize][wave as usize]
     }
 
+    #[inline]
     pub fn family(&self, word: u32) -> Option<Family> {
         self.families[(word >> 23) as usize]
     }
@@ -79,16 +138,29 @@ impl Lookup {
         self.ops[STARTS[family as usize] + number as usize]
     }
 
-    pub fn operand(&self, code: u32) -> Operand {
-        self.operands[code as usize & 511]
+    /// The source with a nine-bit code.
+    #[inline(always)]
+    pub fn source(&self, code: u32, span: Span) -> Option<Operand> {
+        self.operands[span as usize][code as usize & 511]
     }
 
-    const fn new(isa: Isa) -> Self {
-        let mut lookup = Self { families: [None; _], ops: [None; _], operands: [Operand::None; _] };
+    const fn both(isa: Isa) -> [Self; 2] {
+        [Self::new(isa, WaveSize::W32), Self::new(isa, WaveSize::W64)]
+    }
+
+    const fn new(isa: Isa, wave: WaveSize) -> Self {
+        let mut lookup = Self { isa, wave, families: [None; _], ops: [None; _], operands: [[None; _]; _] };
         let mut index = 0;
         while index < 512 {
             lookup.families[index] = family(isa, index as u16);
-            lookup.operands[index] = operand(isa, index as u16);
+            let (operand, mut span) = (operand(isa, index as u16), 0);
+            while span < Span::TYPES.len() {
+                lookup.operands[span][index] = match (operand, Span::TYPES[span]) {
+                    (Operand::Vgpr(_) | Operand::LdsDirect, Type::Mask) => None,
+                    (_, ty) => range(isa, operand, ty.dwords(wave)),
+                };
+                span += 1;
+            }
             index += 1;
         }
         index = 0;
@@ -169,4 +241,23 @@ const fn operand(isa: Isa, code: u16) -> Operand {
         256.. => Operand::Vgpr(code as u8),
         _ => Operand::None,
     }
+}
+
+/// The operand, if that many registers from it are aligned and lie in one register file. Zero make it absent.
+#[inline(always)]
+pub(crate) const fn range(isa: Isa, operand: Operand, dwords: u8) -> Option<Operand> {
+    let valid = match operand {
+        _ if dwords == 0 => return Some(Operand::None),
+        Operand::None => false,
+        _ if dwords == 1 => true,
+        Operand::Vgpr(first) => first.checked_add(dwords - 1).is_some(),
+        Operand::Sgpr(first) if dwords == 2 => first % 2 == 0 && first != sreg::M0,
+        Operand::Sgpr(first) => {
+            let (sgprs, first_ttmp) = if isa.is_rdna() { (106, sreg::TTMP0) } else { (104, sreg::TTMP0 + 4) };
+            first % 4 == 0 && (first + dwords <= sgprs || (first >= first_ttmp && first + dwords <= sreg::M0))
+        }
+        Operand::LdsDirect => false,
+        _ => true,
+    };
+    if valid { Some(operand) } else { None }
 }

@@ -1,7 +1,7 @@
 //! The widths and constant values of operands, and the targets of branches.
 
 use crate::op::Role;
-use crate::{Fields, Image, ImageKind, ImageOp, Inst, Isa, Op, Operand, Segment, Type, WaveSize};
+use crate::{Fields, Image, ImageKind, ImageOp, Inst, Isa, Op, Operand, Segment, Signature, Type, WaveSize};
 
 impl Type {
     /// The number of registers that hold a value.
@@ -87,13 +87,13 @@ impl Inst {
     }
 
     /// The widths of the operands: those of the signature, corrected by what the fields say.
-    #[inline]
+    #[inline(always)]
     pub fn widths(&self, isa: Isa, wave: WaveSize) -> Widths {
-        let signature = self.op.signature();
+        let signature @ Signature { src: [a, b, c, d], .. } = self.op.signature();
         let mut widths = Widths {
             dst: signature.dst.dwords(wave),
             sdst: signature.sdst.dwords(wave),
-            src: signature.src.map(|ty| ty.dwords(wave)),
+            src: [a.dwords(wave), b.dwords(wave), c.dwords(wave), d.dwords(wave)],
         };
         match (self.fields, self.op.image()) {
             (Fields::Buffer(buffer), _) => {

@@ -5,7 +5,7 @@ use std::fmt;
 use super::{MAX_LENGTH, bit, bits, opcode};
 use crate::lookup::{Lookup, code};
 use crate::op::Role;
-use crate::{Family, Isa, Op};
+use crate::{Family, Isa, Op, WaveSize};
 
 /// What is wrong with an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +49,7 @@ impl DecodeError {
         let mut words = [0; MAX_LENGTH];
         let available = code.len().min(MAX_LENGTH);
         words[..available].copy_from_slice(&code[..available]);
-        let lookup = Lookup::of(isa);
+        let lookup = Lookup::of(isa, WaveSize::W64);
         let family = code.first().and_then(|&word| lookup.family(word));
         let number = family.map_or(0, |family| opcode(isa, family, words[0], words[1]));
         let op = family.and_then(|family| lookup.op(family, number));

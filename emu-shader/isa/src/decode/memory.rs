@@ -1,29 +1,27 @@
 //! LDS, buffer, flat, image and export encodings.
 
 use super::{Decoder, bare, bit, bits, byte, opcode};
-use crate::lookup::{ADJUST, code, has_adjust_form};
+use crate::lookup::{ADJUST, Span, code, has_adjust_form};
 use crate::op::Role;
-use crate::{
-    Buffer, Ds, Export, Family, Fields, Flat, Image, ImageKind, Inst, Isa, Op, Operand, Policy, Segment, Type,
-};
+use crate::{Buffer, Ds, Export, Family, Fields, Flat, Image, ImageKind, Inst, Isa, Op, Operand, Policy, Segment};
 
 impl Decoder<'_> {
-    #[inline(never)]
-    pub(super) fn ds(self, first: u32, second: u32) -> Option<Inst> {
+    #[inline(always)]
+    pub(super) fn ds(self, inst: &mut Inst, first: u32, second: u32) -> Option<()> {
         let fields = Ds { offset: first as u16, gds: bit(first, 17) };
-        let mut inst = bare(self.op(Family::Ds, first, second)?, 2, Fields::Ds(fields));
-        let signature = &inst.op.row().signature;
-        inst.dst = self.vgpr(bits(second, 24, 8), signature.dst)?;
+        *inst = bare(self.op(Family::Ds, first, second)?, 2, Fields::Ds(fields));
+        let spans = &inst.op.row().spans;
+        inst.dst = self.vgpr(bits(second, 24, 8), spans.dst)?;
         for index in 0..3 {
-            inst.src[index] = self.vgpr(bits(second, 8 * index as u32, 8), signature.src[index])?;
+            inst.src[index] = self.vgpr(bits(second, 8 * index as u32, 8), spans.src[index])?;
         }
-        Some(inst)
+        Some(())
     }
 
-    #[inline(never)]
-    pub(super) fn buffer(self, family: Family, first: u32, second: u32) -> Option<Inst> {
+    #[inline(always)]
+    pub(super) fn buffer(self, inst: &mut Inst, family: Family, first: u32, second: u32) -> Option<()> {
         let op = self.op(family, first, second)?;
-        let rdna = self.isa.is_rdna();
+        let rdna = self.lookup.isa.is_rdna();
         let fields = Buffer {
             offset: bits(first, 0, 12) as u16,
             offen: bit(first, 12),
@@ -34,30 +32,31 @@ impl Decoder<'_> {
             format: if family == Family::Mtbuf { byte(first, 19, 7) } else { 0 },
             policy: Policy { glc: bit(first, 14), slc: bit(second, 22), dlc: rdna && bit(first, 15) },
         };
-        let mut inst = bare(op, 2, Fields::Buffer(fields));
-        let types = &op.row().signature.src;
-        if matches!(types[1], Type::None) {
-            return Some(bare(op, 2, Fields::Buffer(Buffer::default())));
+        *inst = bare(op, 2, Fields::Buffer(fields));
+        let sources = &op.row().spans.src;
+        if matches!(sources[1], Span::None) {
+            inst.fields = Fields::Buffer(Buffer::default());
+            return Some(());
         }
         if fields.addr64 && (fields.idxen || fields.offen) || bits(second, 24, 8) == code::LITERAL {
             return None;
         }
-        inst.src[1] = self.source(bits(second, 16, 5) * 4, types[1])?;
-        inst.src[2] = self.scalar_source(bits(second, 24, 8), types[2])?;
-        let widths = inst.widths(self.isa, self.wave);
+        inst.src[1] = self.source(bits(second, 16, 5) * 4, sources[1])?;
+        inst.src[2] = self.scalar_source(bits(second, 24, 8), sources[2])?;
+        let widths = inst.widths(self.lookup.isa, self.lookup.wave);
         let data = Operand::Vgpr(byte(second, 8, 8));
         inst.src[0] = self.range(Operand::Vgpr(byte(second, 0, 8)), widths.src[0])?;
         inst.src[3] = self.range(data, widths.src[3])?;
         if writes_vgprs(op, fields.policy, fields.lds) {
             inst.dst = self.range(data, widths.dst)?;
         }
-        Some(inst)
+        Some(())
     }
 
-    #[inline(never)]
-    pub(super) fn flat(self, first: u32, second: u32) -> Option<Inst> {
+    #[inline(always)]
+    pub(super) fn flat(self, inst: &mut Inst, first: u32, second: u32) -> Option<()> {
         let op = self.op(Family::Flat, first, second)?;
-        let rdna = self.isa.is_rdna();
+        let rdna = self.lookup.isa.is_rdna();
         let (segment, offset) = match bits(first, 14, 2) {
             _ if !rdna => (Segment::Flat, 0),
             0 => (Segment::Flat, bits(first, 0, 12) as i16),
@@ -70,30 +69,30 @@ impl Decoder<'_> {
         }
         let policy = Policy { glc: bit(first, 16), slc: bit(first, 17), dlc: rdna && bit(first, 12) };
         let lds = rdna && bit(first, 13);
-        let mut inst = bare(op, 2, Fields::Flat(Flat { segment, offset, lds, policy }));
-        let signature = &op.row().signature;
+        *inst = bare(op, 2, Fields::Flat(Flat { segment, offset, lds, policy }));
+        let spans = &op.row().spans;
         let (base, address) = match (segment, bits(second, 16, 7)) {
-            (Segment::Flat, _) | (Segment::Global, code::NULL) => (Type::None, Type::B64),
-            (Segment::Global, _) => (Type::B64, Type::B32),
-            (Segment::Scratch, code::NULL) => (Type::None, Type::B32),
-            (Segment::Scratch, code::NO_SCRATCH_ADDRESS) => (Type::None, Type::None),
-            (Segment::Scratch, _) => (Type::B32, Type::None),
+            (Segment::Flat, _) | (Segment::Global, code::NULL) => (Span::None, Span::Two),
+            (Segment::Global, _) => (Span::Two, Span::One),
+            (Segment::Scratch, code::NULL) => (Span::None, Span::One),
+            (Segment::Scratch, code::NO_SCRATCH_ADDRESS) => (Span::None, Span::None),
+            (Segment::Scratch, _) => (Span::One, Span::None),
         };
-        if !matches!(signature.src[0], Type::None) {
+        if !matches!(spans.src[0], Span::None) {
             inst.src[0] = self.vgpr(bits(second, 0, 8), address)?;
         }
         inst.src[1] = self.source(bits(second, 16, 7), base)?;
-        inst.src[3] = self.vgpr(bits(second, 8, 8), signature.src[3])?;
+        inst.src[3] = self.vgpr(bits(second, 8, 8), spans.src[3])?;
         if writes_vgprs(op, policy, lds) {
-            inst.dst = self.vgpr(bits(second, 24, 8), signature.dst)?;
+            inst.dst = self.vgpr(bits(second, 24, 8), spans.dst)?;
         }
-        Some(inst)
+        Some(())
     }
 
-    #[inline(never)]
-    pub(super) fn image(self, first: u32, second: u32) -> Option<Inst> {
+    #[inline(always)]
+    pub(super) fn image(self, inst: &mut Inst, first: u32, second: u32) -> Option<()> {
         let op = self.op(Family::Mimg, first, second)?;
-        let rdna = self.isa.is_rdna();
+        let rdna = self.lookup.isa.is_rdna();
         let nsa = if rdna { byte(first, 1, 2) } else { 0 };
         let start = byte(second, 0, 8);
         let mut address = std::array::from_fn(|index| start.saturating_add(index as u8));
@@ -108,15 +107,16 @@ impl Decoder<'_> {
             da: !rdna && bit(first, 14),
             unorm: bit(first, 12),
             r128: bit(first, 15),
-            a16: self.isa != Isa::Gfx7 && bit(second, 30),
-            d16: self.isa != Isa::Gfx7 && bit(second, 31),
+            a16: self.lookup.isa != Isa::Gfx7 && bit(second, 30),
+            d16: self.lookup.isa != Isa::Gfx7 && bit(second, 31),
             tfe: bit(first, 16),
             lwe: bit(first, 17),
-            adjust: has_adjust_form(self.isa, op) && opcode(self.isa, Family::Mimg, first, second) >= ADJUST.into(),
+            adjust: has_adjust_form(self.lookup.isa, op)
+                && opcode(self.lookup.isa, Family::Mimg, first, second) >= ADJUST.into(),
             policy: Policy { glc: bit(first, 13), slc: bit(first, 25), dlc: rdna && bit(first, 7) },
         };
-        let mut inst = bare(op, 2 + nsa, Fields::Image(fields));
-        let widths = inst.widths(self.isa, self.wave);
+        *inst = bare(op, 2 + nsa, Fields::Image(fields));
+        let widths = inst.widths(self.lookup.isa, self.lookup.wave);
         if nsa != 0 && widths.src[0] > 1 + 4 * nsa {
             return None;
         }
@@ -128,7 +128,7 @@ impl Decoder<'_> {
         if fields.policy.glc || op.image()?.kind != ImageKind::Atomic {
             inst.dst = self.range(data, widths.dst)?;
         }
-        Some(inst)
+        Some(())
     }
 }
 
@@ -136,7 +136,7 @@ fn writes_vgprs(op: Op, policy: Policy, lds: bool) -> bool {
     if matches!(op.row().role, Role::ReturnsIfGlc) { policy.glc } else { !lds }
 }
 
-pub(super) fn export(first: u32, second: u32) -> Inst {
+pub(super) fn export(inst: &mut Inst, first: u32, second: u32) {
     let fields = Export {
         target: byte(first, 4, 6),
         enable: byte(first, 0, 4),
@@ -144,5 +144,5 @@ pub(super) fn export(first: u32, second: u32) -> Inst {
         done: bit(first, 11),
         valid_mask: bit(first, 12),
     };
-    Inst { src: second.to_le_bytes().map(Operand::Vgpr), ..bare(Op::exp, 2, Fields::Export(fields)) }
+    *inst = Inst { src: second.to_le_bytes().map(Operand::Vgpr), ..bare(Op::exp, 2, Fields::Export(fields)) };
 }

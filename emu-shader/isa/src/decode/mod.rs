@@ -6,12 +6,13 @@
 mod error;
 mod memory;
 mod scalar;
+mod shape;
 mod vector;
 
 pub use error::{DecodeError, DecodeErrorKind};
 
-use crate::lookup::{Lookup, code};
-use crate::{Family, Fields, Inst, Isa, Op, Operand, Type, WaveSize, sreg};
+use crate::lookup::{Lookup, Span, code, range};
+use crate::{Family, Fields, Inst, Isa, Op, Operand, WaveSize};
 
 /// The length in dwords of the longest instruction.
 pub const MAX_LENGTH: usize = 5;
@@ -19,13 +20,40 @@ pub const MAX_LENGTH: usize = 5;
 /// Decodes the instruction at the start of `words`.
 ///
 /// Every register range of the result is aligned as the hardware requires and lies within its register file.
+#[inline]
 pub fn decode(isa: Isa, wave: WaveSize, words: &[u32]) -> Result<Inst, DecodeError> {
-    let decoder = Decoder { lookup: Lookup::of(isa), isa, wave, words };
-    match decoder.instruction() {
-        Some(inst) => Ok(inst),
+    let lookup = Lookup::of(isa, wave);
+    let mut inst = bare(Op::s_nop, 1, Fields::Scalar);
+    match words.first().and_then(|&first| DECODERS[lookup.family(first)? as usize](&mut inst, lookup, words, first)) {
+        Some(()) => Ok(inst),
         None => Err(DecodeError::diagnose(isa, words)),
     }
 }
+
+/// Takes the words and the first of them. Filling the instruction in place keeps few values in registers.
+type FamilyDecoder = fn(&mut Inst, &'static Lookup, &[u32], u32) -> Option<()>;
+
+/// In the order of [`Family`].
+static DECODERS: [FamilyDecoder; 18] = [
+    |inst, lookup, words, first| Decoder { lookup, words }.scalar_alu(inst, Family::Sop1, first),
+    |inst, lookup, words, first| Decoder { lookup, words }.scalar_alu(inst, Family::Sop2, first),
+    |inst, lookup, words, first| Decoder { lookup, words }.sopk(inst, first),
+    |inst, lookup, words, first| Decoder { lookup, words }.scalar_alu(inst, Family::Sopc, first),
+    |inst, lookup, words, first| Decoder { lookup, words }.sopp(inst, first),
+    |inst, lookup, words, first| Decoder { lookup, words }.scalar_memory(inst, first),
+    |inst, lookup, words, first| Decoder { lookup, words }.short_vector(inst, Family::Vop1, first),
+    |inst, lookup, words, first| Decoder { lookup, words }.short_vector(inst, Family::Vop2, first),
+    |inst, lookup, words, first| Decoder { lookup, words }.short_vector(inst, Family::Vopc, first),
+    |inst, lookup, words, first| Decoder { lookup, words }.vop3(inst, first, *words.get(1)?),
+    |inst, lookup, words, first| Decoder { lookup, words }.vop3p(inst, first, *words.get(1)?),
+    |inst, lookup, words, first| Decoder { lookup, words }.vintrp(inst, first),
+    |inst, lookup, words, first| Decoder { lookup, words }.ds(inst, first, *words.get(1)?),
+    |inst, lookup, words, first| Decoder { lookup, words }.buffer(inst, Family::Mubuf, first, *words.get(1)?),
+    |inst, lookup, words, first| Decoder { lookup, words }.buffer(inst, Family::Mtbuf, first, *words.get(1)?),
+    |inst, lookup, words, first| Decoder { lookup, words }.flat(inst, first, *words.get(1)?),
+    |inst, lookup, words, first| Decoder { lookup, words }.image(inst, first, *words.get(1)?),
+    |inst, _, words, first| words.get(1).map(|&second| memory::export(inst, first, second)),
+];
 
 /// The length in dwords, at least 1, of the instruction at the start of `words`, even if it is unknown or cut off.
 pub fn length(isa: Isa, words: &[u32]) -> usize {
@@ -89,37 +117,10 @@ fn opcode(isa: Isa, family: Family, first: u32, second: u32) -> u32 {
 #[derive(Clone, Copy)]
 struct Decoder<'a> {
     lookup: &'static Lookup,
-    isa: Isa,
-    wave: WaveSize,
     words: &'a [u32],
 }
 
 impl Decoder<'_> {
-    #[inline(always)]
-    fn instruction(self) -> Option<Inst> {
-        let first = *self.words.first()?;
-        match self.lookup.family(first)? {
-            Family::Sop1 => self.scalar_alu(Family::Sop1, first),
-            Family::Sop2 => self.scalar_alu(Family::Sop2, first),
-            Family::Sopc => self.scalar_alu(Family::Sopc, first),
-            Family::Sopk => self.sopk(first),
-            Family::Sopp => self.sopp(first),
-            Family::Smem if self.isa.is_rdna() => self.smem(first, self.word(1)?),
-            Family::Smem => self.smrd(first),
-            Family::Vop1 => self.short_vector(Family::Vop1, first),
-            Family::Vop2 => self.short_vector(Family::Vop2, first),
-            Family::Vopc => self.short_vector(Family::Vopc, first),
-            Family::Vop3 => self.vop3(first, self.word(1)?),
-            Family::Vop3p => self.vop3p(first, self.word(1)?),
-            Family::Vintrp => self.vintrp(first),
-            Family::Ds => self.ds(first, self.word(1)?),
-            family @ (Family::Mubuf | Family::Mtbuf) => self.buffer(family, first, self.word(1)?),
-            Family::Flat => self.flat(first, self.word(1)?),
-            Family::Mimg => self.image(first, self.word(1)?),
-            Family::Exp => Some(memory::export(first, self.word(1)?)),
-        }
-    }
-
     #[inline(always)]
     fn word(self, index: usize) -> Option<u32> {
         self.words.get(index).copied()
@@ -127,56 +128,34 @@ impl Decoder<'_> {
 
     #[inline(always)]
     fn op(self, family: Family, first: u32, second: u32) -> Option<Op> {
-        self.lookup.op(family, opcode(self.isa, family, first, second))
+        self.lookup.op(family, opcode(self.lookup.isa, family, first, second))
     }
 
-    /// The source with a nine-bit code, or no operand if there is no type.
     #[inline(always)]
-    fn source(self, code: u32, ty: Type) -> Option<Operand> {
-        if matches!(ty, Type::None) {
-            return Some(Operand::None);
-        }
-        let operand = self.lookup.operand(code);
-        match (operand, ty) {
-            (Operand::None, _) | (Operand::Vgpr(_) | Operand::LdsDirect, Type::Mask) => None,
-            (_, Type::B16 | Type::F16 | Type::PkB16 | Type::PkF16 | Type::B32 | Type::F32) => Some(operand),
-            _ => self.range(operand, ty.dwords(self.wave)),
-        }
+    fn source(self, code: u32, span: Span) -> Option<Operand> {
+        self.lookup.source(code, span)
     }
 
     /// A source of a scalar unit, which cannot read LDS.
     #[inline(always)]
-    fn scalar_source(self, code: u32, ty: Type) -> Option<Operand> {
-        self.source(code, ty).filter(|operand| !matches!(operand, Operand::LdsDirect))
+    fn scalar_source(self, code: u32, span: Span) -> Option<Operand> {
+        self.source(code, span).filter(|operand| !matches!(operand, Operand::LdsDirect))
     }
 
     /// A scalar register or `null`.
     #[inline(always)]
-    fn sgpr(self, code: u32, ty: Type) -> Option<Operand> {
-        if code >= 128 && !matches!(ty, Type::None) { None } else { self.source(code, ty) }
+    fn sgpr(self, code: u32, span: Span) -> Option<Operand> {
+        self.source(code, span).filter(|_| code < 128)
     }
 
     #[inline(always)]
-    fn vgpr(self, index: u32, ty: Type) -> Option<Operand> {
-        self.range(Operand::Vgpr(index as u8), ty.dwords(self.wave))
+    fn vgpr(self, index: u32, span: Span) -> Option<Operand> {
+        self.source(code::VGPR + index, span)
     }
 
-    /// The operand, if that many registers from it are a valid range.
     #[inline(always)]
     fn range(self, operand: Operand, dwords: u8) -> Option<Operand> {
-        let valid = match operand {
-            _ if dwords == 0 => return Some(Operand::None),
-            _ if dwords == 1 => true,
-            Operand::Vgpr(first) => first.checked_add(dwords - 1).is_some(),
-            Operand::Sgpr(first) if dwords == 2 => first % 2 == 0 && first != sreg::M0,
-            Operand::Sgpr(first) => {
-                let (sgprs, first_ttmp) = if self.isa.is_rdna() { (106, sreg::TTMP0) } else { (104, sreg::TTMP0 + 4) };
-                first % 4 == 0 && (first + dwords <= sgprs || (first >= first_ttmp && first + dwords <= sreg::M0))
-            }
-            Operand::LdsDirect => false,
-            _ => true,
-        };
-        valid.then_some(operand)
+        range(self.lookup.isa, operand, dwords)
     }
 
     /// Appends the literal dword to an instruction.
@@ -188,10 +167,9 @@ impl Decoder<'_> {
     }
 }
 
-/// Whether a source that the signature uses has the code of the literal.
 #[inline(always)]
-fn is_literal(code: u32, ty: Type) -> bool {
-    code == code::LITERAL && !matches!(ty, Type::None)
+const fn is_literal(operand: Operand) -> bool {
+    matches!(operand, Operand::Literal)
 }
 
 /// An instruction with no operands yet.

@@ -15,6 +15,7 @@ use memory::memory_rows;
 use scalar::scalar_rows;
 use vector::vector_rows;
 
+use crate::lookup::Spans;
 use crate::op::{Comparison, Condition, Family, ImageKind, ImageOp, NumberKind, Role, Signature};
 use crate::{Isa, Type};
 
@@ -27,6 +28,7 @@ pub(crate) struct Row {
     /// Bit `isa as u8` is set for each instruction set that has the operation.
     pub isas: u8,
     pub signature: Signature,
+    pub spans: Spans,
     pub role: Role,
 }
 
@@ -142,6 +144,7 @@ macro_rules! opcodes {
                 rdna: first!($(Some((Family::$rdna_family, $rdna)),)? None),
                 isas: $isas,
                 signature: signature(&[$($source),*], &[$($result),*]),
+                spans: Spans::of(signature(&[$($source),*], &[$($result),*])),
                 role: first!($($role,)? Role::Plain),
             },)*]
         };

@@ -1,1 +1,7 @@
 //! Replays, translates and inspects captured console draws.
+
+pub mod commands;
+pub mod emulator;
+pub mod memory;
+pub mod picture;
+pub mod translation;

@@ -11,7 +11,7 @@ const BANKS: [u32; 3] = [0x2c00, 0xa000, 0xc000];
 /// The shader, context and user config registers, by dword offset.
 ///
 /// No other register means anything to a shader or a pipeline: those read as 0, and writes to them are dropped.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Registers([u32; BANKS.len() * BANK_LEN]);
 
 #[inline]

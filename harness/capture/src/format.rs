@@ -87,6 +87,12 @@ impl Format {
         })
     }
 
+    /// The format with this `VkFormat` value.
+    pub fn from_vk(value: i32) -> Option<Self> {
+        let has = |family: &&Family| (family.first..family.first + family.numerics.len() as i32).contains(&value);
+        FAMILIES.iter().find(has).map(|family| Self { family, member: (value - family.first) as u8 })
+    }
+
     /// The value of the `VkFormat`.
     pub fn vk(self) -> i32 {
         self.family.first + i32::from(self.member)

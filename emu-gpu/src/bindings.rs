@@ -1,0 +1,127 @@
+//! What a draw binds, from the slots that its shaders' plans computed.
+
+use emu_guest::{ImageDescriptor, SamplerDescriptor, Unreadable, reg};
+use emu_shader::{Guest, Part, Resource, Shader, Slot, Source};
+
+use crate::gpu::{Gpu, PUSH_DWORDS};
+use crate::{Error, ImageBinding, ImageUse, Sampler};
+
+/// A range of guest memory that a draw binds. Bind as much of it as is mapped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BufferBinding {
+    /// The first byte, aligned as the device requires of this kind of buffer.
+    pub address: u64,
+    /// The number of bytes; 0 for a null descriptor.
+    pub size: u32,
+    /// The shader may write to it.
+    pub written: bool,
+    /// It is a uniform buffer, not a storage buffer.
+    pub uniform: bool,
+}
+
+/// The bindings of a draw, in the order of its shaders' resources. The lists keep their capacity.
+pub(crate) struct Bindings {
+    pub buffers: Vec<BufferBinding>,
+    pub images: Vec<ImageBinding>,
+    pub samplers: Vec<Sampler>,
+    /// The content of each [`Resource::Constants`], one after another.
+    pub constants: Vec<u32>,
+    pub pushed: [u32; PUSH_DWORDS],
+}
+
+impl Bindings {
+    pub fn new() -> Self {
+        let (buffers, images, samplers, constants) = Default::default();
+        Self { buffers, images, samplers, constants, pushed: [0; PUSH_DWORDS] }
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.buffers.clear();
+        self.images.clear();
+        self.samplers.clear();
+        self.constants.clear();
+    }
+
+    /// Appends one shader's bindings.
+    #[inline]
+    pub fn add(&mut self, shader: &Shader, slots: &[u32], guest: &Guest<'_>, gpu: &Gpu) -> Result<(), Error> {
+        let first = shader.part.push_constants(&gpu.host).0 as usize / 4;
+        for (pushed, slot) in self.pushed[first..].iter_mut().zip(&shader.push_constants) {
+            *pushed = slot.get(slots);
+        }
+        for resource in &shader.resources {
+            match resource {
+                Resource::Buffer(buffer) => {
+                    let (alignment, most) = match buffer.uniform {
+                        true => (gpu.host.uniform_buffer_alignment, gpu.limits.max_uniform_buffer_range),
+                        false => (gpu.host.storage_buffer_alignment, gpu.limits.max_storage_buffer_range),
+                    };
+                    let (address, size) = (Slot::address(buffer.address, slots), buffer.size.get(slots));
+                    let before = address as u32 & (alignment - 1);
+                    self.buffers.push(BufferBinding {
+                        address: address - u64::from(before),
+                        size: if size == 0 { 0 } else { size.saturating_add(before).min(most) },
+                        written: buffer.written,
+                        uniform: buffer.uniform,
+                    });
+                }
+                Resource::Image(image) => each_descriptor(&image.source, slots, guest, |words| {
+                    let descriptor = ImageDescriptor(words);
+                    self.images.push(ImageBinding { descriptor, usage: ImageUse::of(image), isa: guest.isa });
+                    Ok(())
+                })?,
+                Resource::Sampler(sampler) => each_descriptor(&sampler.source, slots, guest, |words| {
+                    let descriptor = SamplerDescriptor(words);
+                    let border = match Sampler::has_table_border(&descriptor) {
+                        true => border_color(&descriptor, shader.part, guest)?,
+                        false => [0; 4],
+                    };
+                    self.samplers.push(Sampler {
+                        descriptor,
+                        compare: sampler.compare,
+                        integer: sampler.integer,
+                        border,
+                    });
+                    Ok(())
+                })?,
+                Resource::Constants(constants) => self.constants.extend(constants.iter().map(|slot| slot.get(slots))),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn each_descriptor<const N: usize>(
+    source: &Source<[Slot; N]>,
+    slots: &[u32],
+    guest: &Guest<'_>,
+    mut visit: impl FnMut([u32; N]) -> Result<(), Error>,
+) -> Result<(), Error> {
+    match *source {
+        Source::One(ref words) => visit(std::array::from_fn(|index| words[index].get(slots))),
+        Source::Table { address, stride, count } => {
+            let first = Slot::address(address, slots);
+            (0..count).try_for_each(|index| visit(read(guest, first + u64::from(index) * u64::from(stride))?))
+        }
+    }
+}
+
+/// Dwords of guest memory; zeros if they are not mapped.
+fn read<const N: usize>(guest: &Guest<'_>, address: u64) -> Result<[u32; N], Error> {
+    let mut words = [0; N];
+    match guest.memory.read(address & !3, &mut words) {
+        Ok(()) => Ok(words),
+        Err(Unreadable::Unmapped) => Ok([0; N]),
+        Err(Unreadable::GpuNewer) => Err(Error::NeedsFlush { address, len: 4 * N as u32 }),
+    }
+}
+
+#[cold]
+fn border_color(descriptor: &SamplerDescriptor, part: Part, guest: &Guest<'_>) -> Result<[u32; 4], Error> {
+    let table = if part == Part::Compute { reg::TA_CS_BC_BASE_ADDR } else { reg::TA_BC_BASE_ADDR };
+    let index = u64::from(descriptor.get(SamplerDescriptor::BORDER_COLOR_PTR));
+    read(guest, guest.registers.address(table, table + 1) + 16 * index)
+}

@@ -1,0 +1,90 @@
+//! The render pass and the draw command.
+
+use ash::vk;
+use emu_gpu::state::{DrawValues, FixedState, Target};
+use gcn2vk_capture::IndexBuffer;
+
+use super::RunError;
+use super::commands::Commands;
+use super::resources::Resources;
+
+/// Begins rendering to the draw's targets, draws, and ends rendering.
+pub(super) fn record(
+    commands: &Commands<'_>,
+    resources: &mut Resources<'_>,
+    state: &FixedState,
+    values: &DrawValues,
+    (count, instances, index): (u32, u32, Option<IndexBuffer>),
+) -> Result<(), RunError> {
+    let device = resources.device;
+    // Without targets, the scissors bound the picture.
+    let reach = |end: fn(&vk::Rect2D) -> u32| values.scissors().iter().map(end).max().unwrap_or(0).max(1);
+    let mut area = [
+        reach(|scissor| scissor.offset.x as u32 + scissor.extent.width).min(device.limits.max_framebuffer_width),
+        reach(|scissor| scissor.offset.y as u32 + scissor.extent.height).min(device.limits.max_framebuffer_height),
+    ];
+    let mut layers = None;
+    let mut attach = |target: &Target, usage| {
+        let attachment = vk::RenderingAttachmentInfo::default().image_layout(vk::ImageLayout::GENERAL);
+        if target.format == vk::Format::UNDEFINED {
+            return Ok(attachment);
+        }
+        let (view, [width, height, count]) = resources.attachment(target, usage, state.multisample.samples)?;
+        area = [area[0].min(width), area[1].min(height)];
+        layers = Some(count.min(layers.unwrap_or(count)));
+        Ok::<_, RunError>(attachment.image_view(view))
+    };
+    let colors = values.color_targets().iter().map(|target| attach(target, vk::ImageUsageFlags::COLOR_ATTACHMENT));
+    let colors = colors.collect::<Result<Vec<_>, _>>()?;
+    let depth = attach(&values.depth_target.unwrap_or_default().image, vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT)?;
+    let mut info = vk::RenderingInfo::default()
+        .render_area(vk::Extent2D { width: area[0], height: area[1] }.into())
+        .layer_count(layers.unwrap_or(1))
+        .color_attachments(&colors);
+    if state.depth.depth_format != vk::Format::UNDEFINED {
+        info = info.depth_attachment(&depth);
+    }
+    if state.depth.stencil_format != vk::Format::UNDEFINED {
+        info = info.stencil_attachment(&depth);
+    }
+    let indices = index.map(|index| wide_indices(resources, index, count, values.restart_index)).transpose()?;
+    // Vulkan leaves it undefined what a scissor lets through outside the render area.
+    let scissors = Vec::from_iter(values.scissors().iter().map(|&vk::Rect2D { offset, extent }| {
+        let width = extent.width.min(area[0].saturating_sub(offset.x as u32));
+        let height = extent.height.min(area[1].saturating_sub(offset.y as u32));
+        vk::Rect2D { offset, extent: vk::Extent2D { width, height } }
+    }));
+
+    let vulkan = device.handle();
+    // SAFETY: the pipeline, its state and its bindings are set, and the attachments have the pipeline's formats.
+    unsafe {
+        vulkan.cmd_set_scissor_with_count(commands.buffer, &scissors);
+        vulkan.cmd_begin_rendering(commands.buffer, &info);
+        match indices {
+            Some(buffer) => {
+                vulkan.cmd_bind_index_buffer(commands.buffer, buffer, 0, vk::IndexType::UINT32);
+                vulkan.cmd_draw_indexed(commands.buffer, count, instances, 0, values.vertex_offset, 0);
+            }
+            None => vulkan.cmd_draw(commands.buffer, count, instances, values.vertex_offset as u32, 0),
+        }
+        vulkan.cmd_end_rendering(commands.buffer);
+    }
+    Ok(())
+}
+
+/// The draw's indices in 32 bits, with the guest's restart index replaced by Vulkan's.
+fn wide_indices(
+    resources: &mut Resources<'_>,
+    IndexBuffer { address, bits }: IndexBuffer,
+    count: u32,
+    restart: Option<u32>,
+) -> Result<vk::Buffer, RunError> {
+    let size = bits as usize / 8;
+    let Some(bytes) = resources.memory.bytes(address).get(..size * count as usize) else {
+        return Err(RunError::Command(format!("reads {count} indices at {address:#x}, which are not mapped")));
+    };
+    let restart = restart.map(|index| index & (u32::MAX >> (32 - bits)));
+    let wide = bytes.chunks(size).map(|bytes| bytes.iter().rev().fold(0, |index, &byte| index << 8 | u32::from(byte)));
+    let wide = Vec::from_iter(wide.map(|index| if Some(index) == restart { u32::MAX } else { index }));
+    Ok(resources.stream(bytemuck::cast_slice(&wide))?.buffer)
+}

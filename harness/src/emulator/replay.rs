@@ -1,0 +1,52 @@
+//! One capture, from registers to the bytes that come out.
+
+use emu_gpu::{Context, Wait};
+use gcn2vk_capture::{Capture, Command};
+
+use super::commands::Commands;
+use super::resources::Resources;
+use super::{Device, Outcome, RunError, draw};
+use crate::memory::{Memory, registers};
+
+/// Runs a capture's command on `memory` through a context of a service on `device`, and waits for it.
+pub fn replay(
+    device: &Device,
+    context: &mut Context,
+    capture: &Capture,
+    memory: &Memory,
+    wait: Wait,
+) -> Result<Outcome, RunError> {
+    let registers = registers(capture);
+    let before = context.counters().translated;
+    let (mut prepared, groups) = match capture.command {
+        Command::Draw { .. } => (context.draw(&registers, memory, wait)?, [1; 3]),
+        Command::Dispatch { groups, .. } => {
+            (context.dispatch(&registers, memory, wait)?, emu_gpu::workgroups(&registers, groups))
+        }
+    };
+    let most = device.limits.max_compute_work_group_count;
+    if groups.iter().zip(&most).any(|(count, most)| count > most) {
+        return Err(RunError::Command(format!("has {groups:?} workgroups, and the device allows {most:?}")));
+    }
+
+    let commands = Commands::begin(device)?;
+    let mut resources = Resources::upload(device, &commands, memory, &capture.images, &prepared, groups)?;
+    commands.barrier();
+    // SAFETY: the buffer is recording, and `resources` lives until the commands have run.
+    unsafe { prepared.record(commands.buffer, &mut resources) }?;
+    match (capture.command, prepared.state()) {
+        (Command::Draw { count, instances, index }, Some((state, values))) => {
+            draw::record(&commands, &mut resources, state, values, (count, instances, index))?;
+        }
+        // SAFETY: a compute pipeline is bound with all that it uses, and the counts are within the limits.
+        _ => unsafe { device.handle().cmd_dispatch(commands.buffer, groups[0], groups[1], groups[2]) },
+    }
+    commands.barrier();
+    resources.record_download();
+    commands.barrier();
+    commands.submit_and_wait()?;
+
+    let shaders = prepared.shaders().cloned().collect();
+    let (memory, images, written) = resources.into_results();
+    Ok(Outcome { memory, images, written, shaders, translated: context.counters().translated - before })
+}

@@ -1,0 +1,54 @@
+//! A capture's guest state, and the shaders that come from it.
+
+use emu_gpu::{Context, Prepared, Wait};
+use emu_guest::{Registers, Stage};
+use emu_shader::isa::Isa;
+use emu_shader::{Error, Guest, Host, Options, Part, Shader, Translator};
+use gcn2vk_capture::{Capture, Command};
+
+use crate::memory::{Memory, registers};
+
+/// The guest state at a capture's command.
+#[derive(Clone)]
+pub struct GuestState {
+    /// The instruction set.
+    pub isa: Isa,
+    /// The registers.
+    pub registers: Registers,
+    /// The memory.
+    pub memory: Memory,
+    /// The parts that the command runs.
+    pub parts: &'static [Part],
+}
+
+impl GuestState {
+    /// Copies the state out of a capture.
+    pub fn new(capture: &Capture) -> Self {
+        let registers = registers(capture);
+        let parts: &[_] = match capture.command {
+            Command::Dispatch { .. } => &[Part::Compute],
+            Command::Draw { .. } if Stage::Ps.is_active(capture.isa, &registers) => &[Part::Geometry, Part::Pixel],
+            Command::Draw { .. } => &[Part::Geometry],
+        };
+        Self { isa: capture.isa, registers, memory: Memory::new(&capture.memory), parts }
+    }
+
+    /// The state, as the translator takes it.
+    pub fn guest(&self) -> Guest<'_> {
+        Guest { isa: self.isa, registers: &self.registers, memory: &self.memory }
+    }
+
+    /// Asks a context for the command's pipeline and bindings.
+    #[inline]
+    pub fn prepare<'a>(&self, context: &'a mut Context, wait: Wait) -> Result<Prepared<'a>, emu_gpu::Error> {
+        match self.parts {
+            [Part::Compute] => context.dispatch(&self.registers, &self.memory, wait),
+            _ => context.draw(&self.registers, &self.memory, wait),
+        }
+    }
+
+    /// Translates every part.
+    pub fn translate(&self, translator: &mut Translator, host: &Host, options: &Options) -> Result<Vec<Shader>, Error> {
+        self.parts.iter().map(|&part| translator.translate(part, &self.guest(), host, options)).collect()
+    }
+}

@@ -219,7 +219,7 @@ impl Encoder<'_> {
         let Inst { op, dst, src, len, literal, fields, .. } = *self.inst;
         let rdna = self.isa.is_rdna();
         let vgprs = register(either(dst, src[3])) << 8 | register(src[0]);
-        let descriptor = register(src[1]) / 4 << 16;
+        let descriptor = (register(src[1]) / 4) << 16;
         match fields {
             Fields::ScalarMemory(memory) if rdna => {
                 let data = register(either(dst, src[2])) | literal;
@@ -230,7 +230,7 @@ impl Encoder<'_> {
                 words.push(offset_register << 25 | memory.offset as u32 & 0x1f_ffff);
             }
             Fields::ScalarMemory(memory) => {
-                let word = 0xc000_0000 | number << 22 | register(dst) << 15 | register(src[0]) / 2 << 9;
+                let word = 0xc000_0000 | number << 22 | register(dst) << 15 | (register(src[0]) / 2) << 9;
                 match u32::try_from(memory.offset / 4).ok()? {
                     _ if src[0] == Operand::None || src[1] != Operand::None => words.push(word | register(src[1])),
                     dwords if dwords < 0x100 && len != 2 => words.push(word | 0x100 | dwords),
@@ -264,7 +264,7 @@ impl Encoder<'_> {
                 let policy = at(image.policy.slc, 25) | at(image.policy.glc, 13) | at(image.policy.dlc, 7);
                 let shape = at(image.r128, 15) | at(image.da, 14) | at(image.unorm, 12) | at(image.dim, 3);
                 let data = at(image.lwe, 17) | at(image.tfe, 16) | at(image.dmask, 8);
-                let sampler = register(src[2]) / 4 << 21;
+                let sampler = (register(src[2]) / 4) << 21;
                 words
                     .push(0xf000_0000 | (number & 0x7f) << 18 | number >> 7 | policy | shape | data | at(image.nsa, 1));
                 words.push(at(image.d16, 31) | at(image.a16, 30) | sampler | descriptor | vgprs);

@@ -134,11 +134,14 @@ impl Cache {
         key
     }
 
-    /// Whether an intact record has this key. It never waits for a write or a repair.
+    /// Whether the record with this key and its parts are all intact. It never waits for a write or a repair.
     pub fn has_record(&self, key: Key) -> bool {
-        let on_disk = |store: &Store| store.read(|database| rows_between(database, key, key));
-        self.shared.guest.pending_row(key).is_some()
-            || self.shared.guest.store.as_ref().is_some_and(|store| on_disk(store).is_ok_and(|rows| !rows.is_empty()))
+        let find = |key| {
+            let on_disk =
+                || self.shared.guest.store.as_ref()?.read(|database| rows_between(database, key, key)).ok()?.pop();
+            Record::from_row(&self.shared.guest.pending_row(key).or_else(on_disk)?)
+        };
+        find(key).is_some_and(|record| record.parts.into_iter().all(|part| find(part).is_some()))
     }
 
     /// The guest record with this key. If it meets damage, it waits for the repair.

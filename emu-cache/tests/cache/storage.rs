@@ -90,3 +90,12 @@ fn decoding_takes_exactly_one_value() {
     assert_eq!(decode::<u32>(&encoded), None);
     assert_eq!(decode::<(u32, &str)>(&encoded[..4]), None);
 }
+
+#[test]
+fn a_record_counts_only_with_its_parts() {
+    let cache = Cache::in_memory(Options::default());
+    let whole = cache.put_record(&emu_cache::Record { parts: vec![record(2).key()], ..record(1) });
+    assert!(!cache.has_record(whole));
+    cache.put_record(&record(2));
+    assert!(cache.has_record(whole));
+}

@@ -157,7 +157,7 @@ impl Lookup {
             while span < Span::TYPES.len() {
                 lookup.operands[span][index] = match (operand, Span::TYPES[span]) {
                     (Operand::Vgpr(_) | Operand::LdsDirect, Type::Mask) => None,
-                    (_, ty) => range(isa, operand, ty.dwords(wave)),
+                    (_, ty) => range(operand, ty.dwords(wave)),
                 };
                 span += 1;
             }
@@ -245,17 +245,15 @@ const fn operand(isa: Isa, code: u16) -> Operand {
 
 /// The operand, if that many registers from it are aligned and lie in one register file. Zero make it absent.
 #[inline(always)]
-pub(crate) const fn range(isa: Isa, operand: Operand, dwords: u8) -> Option<Operand> {
+pub(crate) const fn range(operand: Operand, dwords: u8) -> Option<Operand> {
     let valid = match operand {
         _ if dwords == 0 => return Some(Operand::None),
         Operand::None => false,
         _ if dwords == 1 => true,
         Operand::Vgpr(first) => first.checked_add(dwords - 1).is_some(),
         Operand::Sgpr(first) if dwords == 2 => first % 2 == 0 && first != sreg::M0,
-        Operand::Sgpr(first) => {
-            let (sgprs, first_ttmp) = if isa.is_rdna() { (106, sreg::TTMP0) } else { (104, sreg::TTMP0 + 4) };
-            first % 4 == 0 && (first + dwords <= sgprs || (first >= first_ttmp && first + dwords <= sreg::M0))
-        }
+        // ACO loads `s[104:107]`, which runs on into VCC.
+        Operand::Sgpr(first) => first % 4 == 0 && first + dwords <= sreg::M0,
         Operand::LdsDirect => false,
         _ => true,
     };

@@ -1,7 +1,9 @@
 //! The subcommands, one a file, and what they share.
 
 pub mod bench;
+pub mod disasm;
 pub mod run;
+pub mod scan;
 pub mod translate;
 
 use std::fs::File;
@@ -27,6 +29,8 @@ pub struct Cli {
 enum Command {
     Run(run::Arguments),
     Translate(translate::Arguments),
+    Disasm(disasm::Arguments),
+    Scan(scan::Arguments),
     #[command(subcommand)]
     Bench(bench::Command),
 }
@@ -37,6 +41,8 @@ impl Cli {
         match &self.command {
             Command::Run(arguments) => run::run(arguments, &self.global),
             Command::Translate(arguments) => translate::run(arguments, &self.global).map(|()| true),
+            Command::Disasm(arguments) => disasm::run(arguments).map(|()| true),
+            Command::Scan(arguments) => scan::run(arguments, &self.global),
             Command::Bench(command) => bench::run(command, &self.global),
         }
     }

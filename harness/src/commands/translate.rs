@@ -11,12 +11,13 @@ use gcn2vk_capture::Capture;
 use serde_json::{Value, json};
 
 use super::Global;
+use crate::dumps::Dump;
 use crate::translation::GuestState;
 
 /// Writes one capture's SPIR-V modules and their bindings. Needs no GPU
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A capture
+    /// A capture, a console's shader file or another emulator's dump
     path: PathBuf,
     /// The folder for the modules and bindings.json
     #[arg(long, value_name = "DIR")]
@@ -89,6 +90,16 @@ pub fn load_one(path: &Path) -> Result<Capture> {
     }
 }
 
+/// The state of a capture, or of a dump. What a dump lacks is assumed, and reported on standard error.
+pub fn load_state(path: &Path) -> Result<GuestState> {
+    let Some(dump) = path.is_file().then(|| Dump::open(path)).transpose()?.flatten() else {
+        return Ok(GuestState::new(&load_one(path)?));
+    };
+    let assumed = dump.assume()?;
+    assumed.assumptions.iter().for_each(|assumption| eprintln!("assumed: {assumption}"));
+    Ok(assumed.state())
+}
+
 fn hex(words: &[Slot], slots: &[u32]) -> Value {
     words.iter().map(|slot| format!("{:#010x}", slot.get(slots))).collect()
 }
@@ -127,7 +138,7 @@ pub fn bindings(shader: &Shader, state: &GuestState, host: &Host) -> Result<Valu
 
 /// Writes `<stage>.<host stage>.spv` for each module, and `bindings.json`.
 pub fn run(arguments: &Arguments, global: &Global) -> Result<()> {
-    let state = GuestState::new(&load_one(&arguments.path)?);
+    let state = load_state(&arguments.path)?;
     let (host, out) = (arguments.host.host(), &arguments.out);
     let shaders = state.translate(&mut Translator::new(), &host, &arguments.translator.options())?;
     let write = |name: &str, bytes: &[u8]| {

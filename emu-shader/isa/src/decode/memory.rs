@@ -1,7 +1,7 @@
 //! LDS, buffer, flat, image and export encodings.
 
 use super::{Decoder, bare, bit, bits, byte, opcode};
-use crate::lookup::{ADJUST, Span, code, has_adjust_form};
+use crate::lookup::{ADJUST, Span, code, has_adjust_form, range};
 use crate::op::Role;
 use crate::{Buffer, Ds, Export, Family, Fields, Flat, Image, ImageKind, Inst, Isa, Op, Operand, Policy, Segment};
 
@@ -45,10 +45,10 @@ impl Decoder<'_> {
         inst.src[2] = self.scalar_source(bits(second, 24, 8), sources[2])?;
         let widths = inst.widths(self.lookup.isa, self.lookup.wave);
         let data = Operand::Vgpr(byte(second, 8, 8));
-        inst.src[0] = self.range(Operand::Vgpr(byte(second, 0, 8)), widths.src[0])?;
-        inst.src[3] = self.range(data, widths.src[3])?;
+        inst.src[0] = range(Operand::Vgpr(byte(second, 0, 8)), widths.src[0])?;
+        inst.src[3] = range(data, widths.src[3])?;
         if writes_vgprs(op, fields.policy, fields.lds) {
-            inst.dst = self.range(data, widths.dst)?;
+            inst.dst = range(data, widths.dst)?;
         }
         Some(())
     }
@@ -121,12 +121,12 @@ impl Decoder<'_> {
             return None;
         }
         let data = Operand::Vgpr(byte(second, 8, 8));
-        inst.src[0] = self.range(Operand::Vgpr(start), if nsa == 0 { widths.src[0] } else { 1 })?;
-        inst.src[1] = self.range(Operand::Sgpr(byte(second, 16, 5) * 4), widths.src[1])?;
-        inst.src[2] = self.range(Operand::Sgpr(byte(second, 21, 5) * 4), widths.src[2])?;
-        inst.src[3] = self.range(data, widths.src[3])?;
+        inst.src[0] = range(Operand::Vgpr(start), if nsa == 0 { widths.src[0] } else { 1 })?;
+        inst.src[1] = range(Operand::Sgpr(byte(second, 16, 5) * 4), widths.src[1])?;
+        inst.src[2] = range(Operand::Sgpr(byte(second, 21, 5) * 4), widths.src[2])?;
+        inst.src[3] = range(data, widths.src[3])?;
         if fields.policy.glc || op.image()?.kind != ImageKind::Atomic {
-            inst.dst = self.range(data, widths.dst)?;
+            inst.dst = range(data, widths.dst)?;
         }
         Some(())
     }

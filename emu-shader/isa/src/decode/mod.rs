@@ -11,7 +11,7 @@ mod vector;
 
 pub use error::{DecodeError, DecodeErrorKind};
 
-use crate::lookup::{Lookup, Span, code, range};
+use crate::lookup::{Lookup, Span, code};
 use crate::{Family, Fields, Inst, Isa, Op, Operand, WaveSize};
 
 /// The length in dwords of the longest instruction.
@@ -151,11 +151,6 @@ impl Decoder<'_> {
     #[inline(always)]
     fn vgpr(self, index: u32, span: Span) -> Option<Operand> {
         self.source(code::VGPR + index, span)
-    }
-
-    #[inline(always)]
-    fn range(self, operand: Operand, dwords: u8) -> Option<Operand> {
-        range(self.lookup.isa, operand, dwords)
     }
 
     /// Appends the literal dword to an instruction.

@@ -3,15 +3,16 @@
 use std::fmt::{self, Display};
 
 use super::joined;
+use super::operand::spans_files;
 
-use crate::{DecodeError, Fields, Inst, Isa, Op, WaveSize, instructions};
+use crate::{DecodeError, Fields, Inst, Isa, Op, Operand, WaveSize, instructions};
 
-/// How a program is laid out. `llvm-mc` accepts both.
+/// How a program is laid out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
     /// With labels, and each instruction's byte offset and words in a comment. What follows `s_code_end` is data.
     Labelled,
-    /// One instruction a line, with numeric branch offsets.
+    /// For `llvm-mc`: one instruction a line, with numeric branch offsets, and `.long` for what it has no syntax for.
     Plain,
 }
 
@@ -87,18 +88,27 @@ impl Listing<'_> {
     fn line(&self, at: usize, decoded: Result<Inst, DecodeError>, label: Option<Label>) -> String {
         let words = raw(self.words_of(at, decoded));
         match decoded {
-            Ok(inst) if self.assembles_shorter(&inst) => format!("{words} ; {}", inst.display(self.isa, self.wave)),
+            Ok(inst) if self.style == Style::Plain && self.lacks_syntax(&inst) => {
+                format!("{words} ; {}", inst.display(self.isa, self.wave))
+            }
             Ok(inst) => inst.display_with_label(self.isa, self.wave, label).to_string(),
             Err(error) => format!("{words} ; {error}"),
         }
     }
 
-    /// The syntax cannot ask for a needless dword, and dropping one would move all that follows.
-    fn assembles_shorter(&self, inst: &Inst) -> bool {
+    /// LLVM's syntax cannot name every register range, nor ask for a needless dword, whose loss would move the rest.
+    fn lacks_syntax(&self, inst: &Inst) -> bool {
+        let widths = inst.widths(self.isa, self.wave);
+        let mut operands = inst.src.into_iter().zip(widths.src).chain([(inst.dst, widths.dst)]);
+        if operands
+            .any(|(operand, dwords)| matches!(operand, Operand::Sgpr(first) if spans_files(self.isa, first, dwords)))
+        {
+            return true;
+        }
         match inst.fields {
             Fields::ScalarMemory(memory) => !self.isa.is_rdna() && inst.len == 2 && memory.offset / 4 < 0x100,
 
-            Fields::Image(image) => image.nsa > (inst.widths(self.isa, self.wave).src[0] - 1).div_ceil(4),
+            Fields::Image(image) => image.nsa > (widths.src[0] - 1).div_ceil(4),
             _ => false,
         }
     }

@@ -71,8 +71,16 @@ fn registers(f: &mut fmt::Formatter<'_>, file: &str, first: u8, dwords: u8) -> f
     }
 }
 
+/// Whether a scalar range covers registers of several names, for which LLVM has no syntax.
+pub(super) fn spans_files(isa: Isa, first: u8, dwords: u8) -> bool {
+    let (sgprs, first_ttmp) =
+        if isa.is_rdna() { (sreg::VCC_LO, sreg::TTMP0) } else { (sreg::FLAT_SCRATCH_LO, sreg::TTMP0 + 4) };
+    dwords > 2 && first < first_ttmp && first.saturating_add(dwords) > sgprs
+}
+
 fn scalar_registers(f: &mut fmt::Formatter<'_>, isa: Isa, index: u8, dwords: u8) -> fmt::Result {
     let pair = match (index, isa.is_rdna()) {
+        _ if spans_files(isa, index, dwords) => return registers(f, "s", index, dwords),
         (0..sreg::FLAT_SCRATCH_LO, _) | (sreg::FLAT_SCRATCH_LO..sreg::VCC_LO, true) => {
             return registers(f, "s", index, dwords);
         }

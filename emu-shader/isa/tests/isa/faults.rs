@@ -103,6 +103,11 @@ fn trap_registers_and_debugger_branches_are_ordinary() {
 }
 
 #[test]
+fn a_scalar_load_may_run_on_into_vcc() {
+    assert_eq!(text(Gfx10_3, &[0xf428_1a04, 0xfa00_0150]), "s_buffer_load_dwordx4 s[104:107], s[8:11], 0x150");
+}
+
+#[test]
 fn stray_modifier_bits_of_a_lane_permutation_are_ignored() {
     let line = "v_permlanex16_b32 v1, v2, s3, s4 op_sel:[1,0]";
     let words = llvm::program(Gfx10_3, W64, line);

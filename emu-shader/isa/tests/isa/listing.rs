@@ -4,14 +4,12 @@ use emu_isa::{Isa, Listing, Style, WaveSize};
 
 use crate::llvm;
 
-/// Lists a program in both styles, checks that each assembles to the same words, and returns one without comments.
+/// Lists a program, checks that this assembles to the same words, and returns its lines without comments.
 fn list(isa: Isa, source: &str, style: Style) -> Vec<String> {
     let wave = WaveSize::W64;
     let words = &llvm::program(isa, wave, source);
-    for style in [Style::Plain, Style::Labelled] {
-        assert_eq!(&llvm::program(isa, wave, &Listing { isa, wave, words, style }.to_string()), words);
-    }
     let text = Listing { isa, wave, words, style }.to_string();
+    assert_eq!(&llvm::program(isa, wave, &text), words);
     text.lines().map(|line| line.split(';').next().unwrap().trim().to_owned()).collect()
 }
 
@@ -54,6 +52,7 @@ fn no_dword_is_lost() {
     let unknown_opcode = ".long 0xd3fe0000, 0x00020300";
     let needless_literal_offset = ".long 0xc00002ff, 0x00000004";
     let cut_off = ".long 0x7e0002ff";
-    let lines = [unknown_opcode, needless_literal_offset, "s_mov_b32 vcc_hi, lit(0x7)", cut_off];
+    let load_into_vcc = ".long 0xc0b40100";
+    let lines = [unknown_opcode, load_into_vcc, needless_literal_offset, "s_mov_b32 vcc_hi, lit(0x7)", cut_off];
     assert_eq!(list(Isa::Gfx7, &lines.join("\n"), Style::Plain), lines);
 }

@@ -1,0 +1,221 @@
+//! `disasm` and `scan` on files written in the formats that users bring, and on the code of every capture.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use emu_shader::guest::{GuestMemory, Program, Stage, reg};
+use emu_shader::isa::{Isa, Op, Operand, WaveSize, decode};
+use gcn2vk::dumps::{Dump, Purpose};
+use gcn2vk::memory::{Memory, registers};
+use gcn2vk_capture::{Capture, Command as Packet};
+use tempfile::TempDir;
+
+const END: u32 = 0xbf81_0000;
+/// The same on every instruction set.
+const CODE: [u32; 3] = [0x7e00_02ff, 0x1234, END];
+const TEXT: &str = "v_mov_b32_e32 v0, 0x1234\ns_endpgm\n";
+const CALL_FETCH: u32 = 0xbe80_2100;
+const RETURN: u32 = 0xbe80_2000;
+const HASH: &str = "0123456789abcdef";
+
+fn bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+fn write(dir: &TempDir, name: &str, contents: &[u8]) -> PathBuf {
+    let path = dir.path().join(name);
+    std::fs::write(&path, contents).unwrap();
+    path
+}
+
+/// The exit status, standard output and standard error.
+fn gcn2vk(subcommand: &str, path: &Path, options: &[&str]) -> (i32, String, String) {
+    let output = Command::new(env!("CARGO_BIN_EXE_gcn2vk")).arg(subcommand).arg(path).args(options).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+}
+
+/// Code, two dwords of usage slots, and a footer.
+fn with_footer(code: &[u32], kind: u32) -> Vec<u8> {
+    let fields = (code.len() as u32 * 4) << 8 | kind << 2;
+    [&bytes(code)[..], &[0xff; 8], b"OrbShdr\x07", &bytes(&[fields, 0, 1, 2, 3])].concat()
+}
+
+fn shader_binary(kind: u8, modes: u8, code: &[u8]) -> Vec<u8> {
+    let header = [&[0; 36][..], b"Shdr\x07\0\x02\0", &[kind, 10, 0, modes, 0, 0, 0, 0]].concat();
+    [&header[..], &bytes(&[code.len() as u32]), &[0; 36], code].concat()
+}
+
+fn ps5_shader() -> Vec<u8> {
+    let mut file = vec![0; 0x100];
+    let mut put = |at: usize, words: &[u32]| file[at..][..4 * words.len()].copy_from_slice(&bytes(words));
+    put(0, &[0x3433_3231, 0x18]);
+    put(0x10, &[0x100 - 0x10]);
+    put(0x20, &[0x80 - 0x20]);
+    put(0x40, &[0x100, 12]);
+    put(0x5c, &[1]);
+    put(0x80, &[reg::COMPUTE_NUM_THREAD_X - 0x2c00, 32]);
+    [file, bytes(&CODE)].concat()
+}
+
+fn record(register: u32, data: &[u8]) -> Vec<u8> {
+    [&bytes(&[(data.len() as u32 / 4 - 1) << 16 | register]), data].concat()
+}
+
+/// A name, the contents, and what must be read from them.
+fn files() -> Vec<(String, Vec<u8>, Isa, Stage)> {
+    let listing = "address=0x1000\npc words opcode\n0x0000 7E0002FF_00001234 VMovB32 v0\n0x0008 BF810000 SEndpgm\n";
+    let records =
+        [record(reg::COMPUTE_PGM_LO, &with_footer(&CODE, 4)), record(reg::COMPUTE_NUM_THREAD_X, &bytes(&[64]))];
+    vec![
+        ("memory".into(), with_footer(&CODE, 0), Isa::Gfx7, Stage::Ps),
+        ("base.sb".into(), shader_binary(1, 3, &with_footer(&CODE, 1)), Isa::Gfx7, Stage::Vs),
+        ("pro.sb".into(), shader_binary(4, 2, &bytes(&CODE)), Isa::Neo, Stage::Cs),
+        ("header".into(), ps5_shader(), Isa::Ps5, Stage::Cs),
+        (format!("fs_0x{HASH}_0.bin"), bytes(&CODE), Isa::Gfx7, Stage::Ps),
+        (format!("hs_0x{HASH}_2.bin"), bytes(&CODE), Isa::Gfx7, Stage::Hs),
+        (format!("0007_new_shader_vs_{HASH}.bin"), bytes(&CODE), Isa::Ps5, Stage::Gs),
+        (format!("success_ps_{HASH}_{HASH}.bin"), bytes(&CODE), Isa::Ps5, Stage::Ps),
+        (format!("{HASH}-{HASH}.depth-vs.ir.txt"), listing.into(), Isa::Ps5, Stage::Gs),
+        ("GAME00001_cs_0BADF00D.dump".into(), records.concat(), Isa::Gfx7, Stage::Cs),
+    ]
+}
+
+#[test]
+fn every_format_is_recognised() {
+    let dir = TempDir::new().unwrap();
+    for (name, contents, isa, stage) in files() {
+        let path = write(&dir, &name, &contents);
+        assert_eq!(gcn2vk("disasm", &path, &["--plain"]), (0, TEXT.into(), String::new()), "{name}");
+        let dump = Dump::open(&path).unwrap().unwrap();
+        assert_eq!((dump.isa, dump.purpose), (isa, Purpose::Stage(stage)), "{name}");
+        let capture = dump.assume().unwrap().capture;
+        let registers = registers(&capture);
+        assert!(stage == Stage::Cs || stage.is_active(isa, &registers), "{name}");
+        assert!(capture.memory_from(Program::new(isa, &registers, stage).address).unwrap().starts_with(&bytes(&CODE)));
+    }
+}
+
+#[test]
+fn damaged_files_are_read_or_refused_without_a_panic() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut refused = 0;
+    for (name, contents, ..) in files() {
+        for _ in 0..300 {
+            let mut damaged =
+                contents[..if rng.bool() { contents.len() } else { rng.usize(1..contents.len()) }].to_vec();
+            for _ in 0..rng.u8(..4) {
+                let at = rng.usize(..damaged.len());
+                damaged[at] = rng.u8(..);
+            }
+            match Dump::recognise(Path::new(&name), &damaged) {
+                Ok(Some(dump)) => drop(dump.assume()),
+                Ok(None) => {}
+                Err(error) => refused += usize::from(format!("{error:#}").starts_with(&name)),
+            }
+        }
+    }
+    assert!(refused > 300, "{refused}");
+}
+
+#[test]
+fn raw_code_needs_an_instruction_set() {
+    let dir = TempDir::new().unwrap();
+    let compare = write(&dir, "code.bin", &bytes(&[0x7c02_0501, 0xbf82_fffe]));
+    let (status, _, message) = gcn2vk("disasm", &compare, &[]);
+    assert!(status == 1 && message.contains("--isa"), "{message}");
+    assert_eq!(gcn2vk("disasm", &compare, &["--isa", "gfx8"]).0, 2);
+    let plain = |wave| gcn2vk("disasm", &compare, &["--isa", "gfx10.3", "--plain", "--wave", wave]).1;
+    assert_eq!(plain("64"), "v_cmp_lt_f32_e32 vcc, v1, v2\ns_branch 65534\n");
+    assert_eq!(plain("32"), "v_cmp_lt_f32_e32 vcc_lo, v1, v2\ns_branch 65534\n");
+    assert!(gcn2vk("disasm", &compare, &["--isa", "gfx7"]).1.contains("s_branch label_0000"));
+    assert_eq!(gcn2vk("disasm", &write(&dir, "odd.bin", &[0; 5]), &["--isa", "gfx7"]).0, 1);
+}
+
+#[test]
+fn a_spirv_module_is_printed_or_refused() {
+    let dir = TempDir::new().unwrap();
+    let module = bytes(&[0x0723_0203, 0x0001_0600, 0, 1, 0, 0x0002_0011, 1]);
+    let (status, text, _) = gcn2vk("disasm", &write(&dir, "module", &module), &[]);
+    assert!(status == 0 && text.contains("OpCapability Shader"), "{text}");
+    assert_eq!(gcn2vk("disasm", &write(&dir, "cut.spv", &module[..24]), &[]).0, 1);
+}
+
+/// The first words behind the pointer in a vertex shader's first two user SGPRs.
+fn fetch_shader(path: &Path) -> ([u32; 2], Vec<String>) {
+    let assumed = Dump::open(path).unwrap().unwrap().assume().unwrap();
+    let [low, high] = [0, 1].map(|index| u64::from(assumed.capture.register(reg::SPI_SHADER_USER_DATA_VS_0 + index)));
+    let code = assumed.capture.memory_from(high << 32 | low).unwrap();
+    let word = |index: usize| code.as_chunks().0.get(index).copied().map_or(0, u32::from_le_bytes);
+    ([word(0), word(1)], assumed.assumptions)
+}
+
+#[test]
+fn a_vertex_shader_finds_its_fetch_shader() {
+    let dir = TempDir::new().unwrap();
+    let (caller, fetch) = (bytes(&[CALL_FETCH, END]), [0x7e08_0280, RETURN]);
+    let path = write(&dir, &format!("vs_0x{HASH}_0.bin"), &caller);
+    let (code, assumptions) = fetch_shader(&path);
+    assert!(code == [RETURN, 0] && assumptions.iter().any(|text| text.contains("fetch shader")));
+    write(&dir, &format!("vs_0x{HASH}.fetch.bin"), &bytes(&fetch));
+    assert_eq!(fetch_shader(&path).0, fetch);
+    let records = [record(reg::SPI_SHADER_PGM_LO_VS, &caller), record(reg::SPI_SHADER_USER_DATA_VS_0, &bytes(&fetch))];
+    assert_eq!(fetch_shader(&write(&dir, "GAME_vs_00000000.dump", &records.concat())).0, fetch);
+}
+
+#[test]
+fn registers_in_a_file_are_not_assumed() {
+    let assumed = Dump::recognise(Path::new("header"), &ps5_shader()).unwrap().unwrap().assume().unwrap();
+    assert_eq!(assumed.capture.register(reg::COMPUTE_NUM_THREAD_X), 32);
+}
+
+#[test]
+fn the_wave_size_follows_from_how_exec_is_saved() {
+    let name = format!("0000_new_shader_cs_{HASH}.bin");
+    for (save_exec, wave) in [(0xbe80_3c6a, WaveSize::W32), (0xbe80_246a, WaveSize::W64)] {
+        let dump = Dump::recognise(Path::new(&name), &bytes(&[save_exec, END])).unwrap().unwrap();
+        assert_eq!(dump.likely_wave(), wave);
+    }
+}
+
+/// Decodes a program up to the end that no branch passes, and any fetch shader that it calls.
+fn decode_program(capture: &Capture, memory: &Memory, program: &Program, address: u64) -> Result<usize, String> {
+    let mut words = vec![0; memory.mapped_len(address).min(1 << 20) as usize / 4];
+    memory.read(address, &mut words).unwrap();
+    let (mut at, mut furthest, mut count) = (0, 0, 0);
+    loop {
+        let inst =
+            decode(capture.isa, program.wave, &words[at..]).map_err(|error| format!("+{:#x}: {error}", at * 4))?;
+        assert!(!inst.display(capture.isa, program.wave).to_string().contains("invalid"), "{inst:?}");
+        furthest = furthest.max(inst.branch_target(at).unwrap_or(0));
+        (at, count) = (at + usize::from(inst.len), count + 1);
+        if let (Op::s_swappc_b64, Operand::Sgpr(first), Stage::Vs) = (inst.op, inst.src[0], program.stage) {
+            let [low, high] = [0, 1].map(|half| capture.register(program.user_data + u32::from(first) + half));
+            count += decode_program(capture, memory, program, u64::from(high) << 32 | u64::from(low))?;
+        }
+        let returns = inst.op == Op::s_setpc_b64 && address != program.address;
+        if (returns || matches!(inst.op, Op::s_endpgm | Op::s_branch | Op::s_code_end)) && furthest < at as i64 {
+            return Ok(count);
+        }
+    }
+}
+
+#[test]
+fn the_code_of_every_capture_has_no_unknown_word() {
+    let (mut instructions, mut failures) = (0, Vec::new());
+    for folder in gcn2vk_capture::find(concat!(env!("CARGO_MANIFEST_DIR"), "/../shaders-corpus/captures")).unwrap() {
+        let capture = Capture::load(&folder).unwrap();
+        let (registers, memory) = (registers(&capture), Memory::new(&capture.memory));
+        let programs = match capture.command {
+            Packet::Dispatch { .. } => vec![Program::of_dispatch(capture.isa, &registers)],
+            Packet::Draw { .. } => Program::of_draw(capture.isa, &registers).collect(),
+        };
+        for program in programs {
+            match decode_program(&capture, &memory, &program, program.address) {
+                Ok(count) => instructions += count,
+                Err(error) => failures.push(format!("{} {}: {error}", folder.display(), program.stage)),
+            }
+        }
+    }
+    assert!(failures.is_empty() && instructions > 100_000, "{instructions} instructions: {failures:#?}");
+}

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 
 use super::joined;
 use super::operand::spans_files;
+use super::vector::has_wide_literal;
 
 use crate::{DecodeError, Fields, Inst, Isa, Op, Operand, WaveSize, instructions};
 
@@ -96,7 +97,7 @@ impl Listing<'_> {
         }
     }
 
-    /// LLVM's syntax cannot name every register range, nor ask for a needless dword, whose loss would move the rest.
+    /// LLVM's syntax cannot name every register range or literal, nor ask for a needless dword, whose loss would move the rest.
     fn lacks_syntax(&self, inst: &Inst) -> bool {
         let widths = inst.widths(self.isa, self.wave);
         let mut operands = inst.src.into_iter().zip(widths.src).chain([(inst.dst, widths.dst)]);
@@ -108,6 +109,7 @@ impl Listing<'_> {
         match inst.fields {
             Fields::ScalarMemory(memory) => !self.isa.is_rdna() && inst.len == 2 && memory.offset / 4 < 0x100,
 
+            Fields::Vector(vector) => has_wide_literal(inst, vector),
             Fields::Image(image) => image.nsa > (widths.src[0] - 1).div_ceil(4),
             _ => false,
         }

@@ -24,8 +24,8 @@ impl Printer<'_> {
             Operand::Special(code @ 235..=239) => f.write_str(SPECIALS[usize::from(code - 235)]),
             Operand::Float(code) | Operand::Special(code) => write!(f, "invalid_source_{code}"),
             // Without `lit`, the assembler would choose the inline constant and shorten the instruction.
-            Operand::Literal if could_be_inline(literal, ty) => write!(f, "lit({literal:#x})"),
-            Operand::Literal => write!(f, "{literal:#x}"),
+            Operand::Literal if could_be_inline(literal, ty) => write!(f, "lit({})", number(literal, ty)),
+            Operand::Literal => number(literal, ty).fmt(f),
             Operand::Vccz => f.write_str("src_vccz"),
             Operand::Execz => f.write_str("src_execz"),
             Operand::Scc => f.write_str("src_scc"),
@@ -56,12 +56,20 @@ impl Printer<'_> {
     }
 }
 
+/// LLVM takes a sign-extended 16-bit literal only as a negative number.
+pub(super) fn number(literal: u32, ty: Type) -> impl Display {
+    fmt::from_fn(move |f| match (ty, literal) {
+        (Type::B16 | Type::F16, 0xffff_8000..) => write!(f, "-{:#x}", literal.wrapping_neg()),
+        _ => write!(f, "{literal:#x}"),
+    })
+}
+
 pub(super) fn could_be_inline(literal: u32, ty: Type) -> bool {
     let inline = (-16..=64).map(Operand::Int).chain((240..=248).map(Operand::Float));
     let mask = if matches!(ty, Type::B16 | Type::F16) { 0xffff } else { u64::MAX };
-    inline.filter_map(|operand| constant(operand, ty)).any(|bits| {
-        bits == literal.into() || bits & mask == literal.into() || (ty == Type::F64 && bits == u64::from(literal) << 32)
-    })
+    inline
+        .filter_map(|operand| constant(operand, ty))
+        .any(|bits| bits & mask == u64::from(literal) & mask || (ty == Type::F64 && bits == u64::from(literal) << 32))
 }
 
 fn registers(f: &mut fmt::Formatter<'_>, file: &str, first: u8, dwords: u8) -> fmt::Result {

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::operand::could_be_inline;
+use super::operand::{could_be_inline, number};
 use super::{Printer, joined};
 use crate::op::Role;
-use crate::{Dpp16, Family, Form, Interp, Op, Operand, Sdwa, Type, Vector};
+use crate::{Dpp16, Family, Form, Inst, Interp, Op, Operand, Sdwa, Type, Vector};
 
 const SELECTS: [&str; 8] = ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD", "INVALID"];
 
@@ -75,7 +75,7 @@ impl Printer<'_> {
         let is_constant_term =
             matches!((self.inst.op.row().role, index), (Role::ConstantFactor, 1) | (Role::ConstantAddend, 2));
         if is_constant_term {
-            return self.item(format_args!("{:#x}", self.inst.literal));
+            return self.item(number(self.inst.literal, ty));
         }
         let on = |mask: u8| mask >> index & 1 != 0;
         let is_number = matches!(operand, Operand::Int(_) | Operand::Float(_) | Operand::Literal);
@@ -169,4 +169,15 @@ impl Printer<'_> {
 /// The type by which LLVM reads a constant source.
 fn syntax_type(op: Op, index: usize) -> Type {
     if op.row().role == Role::Mix { Type::F16 } else { op.signature().src[index] }
+}
+
+/// Whether the literal has a high half that LLVM, which reads the source as 16 bits, would refuse or lose.
+pub(super) fn has_wide_literal(inst: &Inst, vector: Vector) -> bool {
+    (0..3).any(|index| {
+        let reads_high_half = vector.op_sel >> index & 1 != 0 || inst.op.row().role == Role::Mix;
+        inst.src[index] == Operand::Literal
+            && matches!(syntax_type(inst.op, index), Type::B16 | Type::F16)
+            && inst.literal > 0xffff
+            && (reads_high_half || inst.literal < 0xffff_8000)
+    })
 }

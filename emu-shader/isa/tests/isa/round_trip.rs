@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 
 use emu_isa::{
-    DecodeErrorKind, Fields, Form, Image, ImageKind, Inst, Isa, Listing, Op, Operand, Policy, Sdwa, Style, Vector,
-    WaveSize, decode, encode,
+    DecodeErrorKind, Fields, Form, Image, ImageKind, Inst, Isa, Listing, Op, Operand, Policy, Sdwa, Style, Type,
+    Vector, WaveSize, decode, encode,
 };
 use fastrand::Rng;
 
@@ -21,6 +21,9 @@ const ROUNDS: [usize; 3] = [SAMPLES, 4 * SAMPLES, 30 * SAMPLES];
 fn without_ignored_fields(mut inst: Inst, isa: Isa, wave: WaveSize) -> Inst {
     let widths = inst.widths(isa, wave);
     let has_no_operands = !inst.display(isa, wave).to_string().contains(' ');
+    if inst.src.into_iter().zip(inst.op.signature().src).any(|source| source == (Operand::Literal, Type::F16)) {
+        inst.literal &= 0xffff;
+    }
     match &mut inst.fields {
         Fields::Export(export) => {
             let masks = if export.compressed { [3, 12, 0, 0] } else { [1, 2, 4, 8] };
@@ -124,7 +127,9 @@ fn check_refusals(isa: Isa, wave: WaveSize, findings: &mut Findings) {
     let (cases, lines): (Vec<_>, Vec<_>) =
         findings.refused.iter().zip(texts).filter_map(|(case, text)| Some((case, text?))).unzip();
     for (((words, reason), line), assembled) in cases.into_iter().zip(&lines).zip(llvm::assemble(isa, wave, &lines)) {
-        if assembled.as_ref() == Ok(words) {
+        // LLVM's assembler does not count the status dword of `lwe`, and so lets it lie past the last VGPR.
+        let overflows = reason.starts_with("invalid operand") && line.contains(" lwe") && line.contains("255");
+        if assembled.as_ref() == Ok(words) && !overflows {
             findings.failures.push(format!("{reason}, but LLVM reads `{line}`"));
         }
     }

@@ -161,7 +161,16 @@ impl Layout {
         if self.fields.iter().any(|&(low, ..)| low >= 32) {
             words.push((bits >> 32) as u32);
         }
-        let literals = [rng.u32(..), rng.u32(..), rng.u32(..0x10000), rng.u32(..80), 0x3f80_0000, 0x3c00, u32::MAX];
+        let literals = [
+            rng.u32(..),
+            rng.u32(..),
+            rng.u32(..0x10000),
+            rng.u32(..80),
+            0x3f80_0000,
+            0x3c00,
+            rng.u32(0xffff_8000..),
+            u32::MAX,
+        ];
         words.extend([rng.choice(literals).unwrap(), rng.u32(..), rng.u32(..)]);
         words
     }

@@ -1,6 +1,7 @@
 //! Replays, translates and inspects captured console draws.
 
 pub mod commands;
+pub mod difference;
 pub mod dumps;
 pub mod emulator;
 pub mod memory;

@@ -101,6 +101,14 @@ pub struct Inst {
     pub fields: Fields,
 }
 
+impl Inst {
+    /// An instruction for [`encode`](crate::encode), with no literal and no scalar result.
+    pub fn new(op: Op, dst: Operand, sources: &[Operand], fields: Fields) -> Self {
+        let src = std::array::from_fn(|index| sources.get(index).copied().unwrap_or_default());
+        Self { op, len: 0, dst, sdst: Operand::None, src, literal: 0, hwreg: 0, fields }
+    }
+}
+
 /// The fields of one family of encodings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fields {

@@ -43,11 +43,6 @@ pub struct Builder {
     labels: u32,
 }
 
-pub fn instruction(op: Op, dst: Operand, sources: &[Operand], fields: Fields) -> Inst {
-    let src = std::array::from_fn(|index| sources.get(index).copied().unwrap_or_default());
-    Inst { op, len: 0, dst, sdst: Operand::None, src, literal: 0, hwreg: 0, fields }
-}
-
 impl Builder {
     pub fn new(setting: Setting, mut rng: fastrand::Rng) -> Self {
         Self { setting, freedoms: setting.freedoms, budget: rng.i32(4..48), rng, node: Vec::new(), labels: END.0 }
@@ -96,7 +91,7 @@ impl Builder {
     }
 
     pub fn branch(&mut self, op: Op, target: Label) {
-        self.node.push(Part::Branch(instruction(op, Operand::None, &[], Fields::Scalar), target));
+        self.node.push(Part::Branch(Inst::new(op, Operand::None, &[], Fields::Scalar), target));
     }
 
     pub fn scalar(&mut self, op: Op, dst: Operand, sources: &[Operand]) {
@@ -104,7 +99,7 @@ impl Builder {
     }
 
     pub fn scalar_with(&mut self, op: Op, dst: Operand, sources: &[Operand], literal: u32) {
-        self.push(Inst { literal, ..instruction(op, dst, sources, Fields::Scalar) });
+        self.push(Inst { literal, ..Inst::new(op, dst, sources, Fields::Scalar) });
     }
 
     /// A scalar operation on whole masks, given in its 64-bit form.
@@ -115,7 +110,7 @@ impl Builder {
     }
 
     pub fn vector(&mut self, op: Op, dst: Operand, sources: &[Operand]) {
-        self.vector_with(instruction(op, dst, sources, Fields::Scalar));
+        self.vector_with(Inst::new(op, dst, sources, Fields::Scalar));
     }
 
     /// In the short form if the operands fit it.
@@ -127,13 +122,13 @@ impl Builder {
 
     /// `dst = op(literal, source)`.
     pub fn vector_literal(&mut self, op: Op, dst: Operand, literal: u32, source: Operand) {
-        self.vector_with(Inst { literal, ..instruction(op, dst, &[Literal, source], Fields::Scalar) });
+        self.vector_with(Inst { literal, ..Inst::new(op, dst, &[Literal, source], Fields::Scalar) });
     }
 
     /// An addition that leaves VCC alone.
     pub fn add(&mut self, dst: Operand, a: Operand, b: Operand) {
         let (op, sdst) = if self.is_rdna() { (Op::v_add_nc_u32, Operand::None) } else { (Op::v_add_co_u32, MASK_TEMP) };
-        self.vector_with(Inst { sdst, ..instruction(op, dst, &[a, b], Fields::Scalar) });
+        self.vector_with(Inst { sdst, ..Inst::new(op, dst, &[a, b], Fields::Scalar) });
     }
 
     /// Leaves each lane's number in `dst`, or with a `mask` the number of its bits below the lane.
@@ -153,7 +148,7 @@ impl Builder {
         let policy = Policy { glc: dst != Operand::None && descriptor != INPUT, ..Policy::default() };
         let offen = address != Operand::None;
         let fields = Buffer { offset, idxen: false, offen, addr64: false, lds: false, tfe: false, format: 0, policy };
-        self.push(instruction(op, dst, &[address, descriptor, Int(0), data], Fields::Buffer(fields)));
+        self.push(Inst::new(op, dst, &[address, descriptor, Int(0), data], Fields::Buffer(fields)));
         self.wait();
     }
 
@@ -164,12 +159,12 @@ impl Builder {
 
     pub fn scalar_load(&mut self, dst: Operand, register: Operand, offset: i64) {
         let fields = Fields::ScalarMemory(ScalarMemory { offset, policy: Policy::default() });
-        self.push(instruction(Op::s_buffer_load_dword, dst, &[INPUT, register], fields));
+        self.push(Inst::new(Op::s_buffer_load_dword, dst, &[INPUT, register], fields));
         self.wait();
     }
 
     pub fn ds(&mut self, op: Op, dst: Operand, sources: &[Operand], offset: u16) {
-        self.push(instruction(op, dst, sources, Fields::Ds(Ds { offset, gds: false })));
+        self.push(Inst::new(op, dst, sources, Fields::Ds(Ds { offset, gds: false })));
         self.wait();
     }
 

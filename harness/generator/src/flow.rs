@@ -1,10 +1,10 @@
 //! Statements that hold other statements, and jumps.
 
-use emu_isa::Fields;
 use emu_isa::Op::{self, *};
 use emu_isa::Operand::{self, Int, Literal, Vgpr};
+use emu_isa::{Fields, Inst};
 
-use crate::builder::{Builder, Scope, instruction};
+use crate::builder::{Builder, Scope};
 use crate::layout::*;
 use crate::tree::{Label, Node, Part};
 
@@ -218,7 +218,7 @@ impl Builder {
     fn address_of(&mut self, target: Label) {
         self.scalar(s_getpc_b64, SCALAR_TEMP, &[]);
         self.node
-            .push(Part::Distance(instruction(s_add_u32, SCALAR_TEMP, &[SCALAR_TEMP, Literal], Fields::Scalar), target));
+            .push(Part::Distance(Inst::new(s_add_u32, SCALAR_TEMP, &[SCALAR_TEMP, Literal], Fields::Scalar), target));
         self.scalar(s_addc_u32, next(SCALAR_TEMP), &[next(SCALAR_TEMP), Int(0)]);
     }
 

@@ -4,7 +4,7 @@ use emu_isa::Op::{self, *};
 use emu_isa::Operand::{self, Int, Literal, Vgpr};
 use emu_isa::{Dpp8, Dpp16, Fields, Form, Inst, Type, Vector, WaveSize};
 
-use crate::builder::{Builder, Scope, instruction};
+use crate::builder::{Builder, Scope};
 use crate::layout::*;
 
 const NONE: Operand = Operand::None;
@@ -151,7 +151,7 @@ impl Builder {
             2 => {
                 let (sum, terms) = (self.any_vector(), [self.any_vector(), self.any_vector(), self.any_mask()]);
                 let op = self.pick(&[v_add_co_u32, v_sub_co_u32, v_add_co_ci_u32]);
-                self.vector_with(Inst { sdst: dst, ..instruction(op, sum, &terms[..arity(op)], Fields::Scalar) });
+                self.vector_with(Inst { sdst: dst, ..Inst::new(op, sum, &terms[..arity(op)], Fields::Scalar) });
             }
             _ => {
                 let op = self.pick(MASK_OPS);
@@ -214,7 +214,7 @@ impl Builder {
             7 => {
                 let op = self.pick(&[v_permlane16_b32, v_permlanex16_b32]);
                 let fields = Vector { op_sel: self.rng.u8(..4), form: Form::Long, ..Vector::default() };
-                self.push(instruction(op, dst, &[source, scalar, lane], Fields::Vector(fields)));
+                self.push(Inst::new(op, dst, &[source, scalar, lane], Fields::Vector(fields)));
             }
             _ => self.data_parallel(dst, source),
         }
@@ -240,7 +240,7 @@ impl Builder {
             Form::Dpp16(Dpp16 { control, row_mask, bank_mask, bound_ctrl, fetch_inactive })
         };
         let (op, other) = (self.pick(&[v_mov_b32, v_add_nc_u32, v_xor_b32, v_min_u32]), self.any_vector());
-        self.push(instruction(
+        self.push(Inst::new(
             op,
             dst,
             &[source, other][..arity(op)],

@@ -1,7 +1,9 @@
 //! The subcommands, one a file, and what they share.
 
 pub mod bench;
+pub mod diff;
 pub mod disasm;
+pub mod generate;
 pub mod run;
 pub mod scan;
 pub mod translate;
@@ -31,6 +33,8 @@ enum Command {
     Translate(translate::Arguments),
     Disasm(disasm::Arguments),
     Scan(scan::Arguments),
+    Diff(diff::Arguments),
+    Generate(generate::Arguments),
     #[command(subcommand)]
     Bench(bench::Command),
 }
@@ -43,6 +47,8 @@ impl Cli {
             Command::Translate(arguments) => translate::run(arguments, &self.global).map(|()| true),
             Command::Disasm(arguments) => disasm::run(arguments).map(|()| true),
             Command::Scan(arguments) => scan::run(arguments, &self.global),
+            Command::Diff(arguments) => diff::run(arguments, &self.global),
+            Command::Generate(arguments) => generate::run(arguments, &self.global),
             Command::Bench(command) => bench::run(command, &self.global),
         }
     }

@@ -5,13 +5,19 @@
 #![allow(dead_code)]
 
 mod code;
+mod emit;
 mod error;
+mod flow;
 mod host;
 mod ir;
+mod job;
+mod lift;
 pub mod limits;
+mod passes;
 mod plan;
 mod resource;
 mod shader;
+mod stage;
 mod translator;
 
 pub use code::CodeHash;

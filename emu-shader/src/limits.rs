@@ -18,3 +18,5 @@ pub const JUMP_ROUNDS: u32 = 64;
 pub const VALUES: u32 = 3_000_000;
 /// Dwords that the binding plan computes.
 pub const PLAN_SLOTS: u32 = 60_000;
+/// Loops with several entries.
+pub const IRREDUCIBLE_LOOPS: u32 = 256;

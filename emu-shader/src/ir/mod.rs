@@ -1,4 +1,32 @@
+//! The intermediate code: SSA over structured blocks, with the guest's exact wave meaning.
+//!
+//! Every value exists in every lane of the wave, and every branch is taken by the whole wave. EXEC is a boolean
+//! like any other: a vector write is a `Select` on it, and an effect takes it as its mask.
+
+mod bdd;
+mod builder;
+mod dominators;
 mod evaluate;
+mod fold;
+mod function;
+mod masks;
 mod op;
+mod print;
+
+pub use bdd::{Bdd, Bdds};
+pub use builder::{Builder, IntoValue};
+pub use dominators::Dominators;
 pub use evaluate::evaluate;
-pub use op::*;
+pub use function::{Block, BlockData, Exit, Function, Inst, Merge, Value, flag};
+pub use masks::Projection;
+pub use op::{Class, Emit, Op, Owner, nature};
+
+/// What an [`Op::Barrier`] orders, in its immediate.
+pub mod barrier {
+    /// LDS.
+    pub const LDS: u32 = 1;
+    /// Buffers and images.
+    pub const GLOBAL: u32 = 2;
+    /// Only the invocations of one subgroup meet.
+    pub const SUBGROUP: u32 = 4;
+}

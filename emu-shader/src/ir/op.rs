@@ -125,6 +125,8 @@ operations! {
     Undef () -> X = Own(Basic);
     /// One operand for each predecessor of its block.
     Phi () -> X = Own(Basic);
+    /// Stands for the value that the immediate numbers, until its users are redirected.
+    Alias () -> X = Own(Basic);
     Select (B, X, X) -> X = Own(Basic), CPU;
     /// The dword of its operand that the immediate numbers.
     Extract (V) -> X = Own(Basic), CPU;

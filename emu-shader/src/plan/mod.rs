@@ -1,8 +1,11 @@
 //! The binding plan: the scalar code that computes a shader's descriptors, run by the CPU at each draw.
 
+mod recorder;
+
 use emu_guest::Unreadable;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::recorder::Recorder;
 use crate::Guest;
 use crate::ir::{Op, evaluate};
 

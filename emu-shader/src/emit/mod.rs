@@ -1,0 +1,188 @@
+//! Writes the intermediate code as SPIR-V, once the passes have left only what one invocation can do.
+
+mod alu;
+mod blocks;
+mod constants;
+mod image;
+mod memory;
+mod values;
+mod wave;
+
+use emu_guest::Program;
+use emu_spirv::{Id, spv};
+
+use self::values::Ids;
+use crate::error::{Result, unsupported};
+use crate::ir::{Class, Dominators, Emit, Function, Op, Owner, Value, nature};
+use crate::job::Job;
+use crate::passes::{Schedule, Waves};
+use crate::stage::{Abi, Shape};
+use crate::{HostStage, WaveForm};
+
+/// What the emitter keeps from one module to the next.
+#[derive(Default)]
+pub(crate) struct Buffers {
+    ids: Vec<Ids>,
+    /// The parts of vectors, each vector's side by side.
+    parts: Vec<Ids>,
+    dominators: Dominators,
+    blocks: blocks::Blocks,
+}
+
+pub(crate) struct Emitter<'a, 'j> {
+    pub spirv: &'a mut emu_spirv::Builder,
+    pub function: &'a Function,
+    pub schedule: &'a Schedule,
+    pub job: &'a mut Job<'j>,
+    pub program: Program,
+    pub waves: Waves,
+    /// The entry point.
+    pub main: Id,
+    /// The guest instruction of the value being emitted.
+    pub origin: u32,
+    buffers: &'a mut Buffers,
+    /// The `if` around the masked operations being emitted.
+    masked: Option<blocks::Masked>,
+    constants: constants::Constants,
+    alu: alu::Alu,
+    memory: memory::Memory,
+    images: image::Images,
+}
+
+impl<'a, 'j> Emitter<'a, 'j> {
+    pub fn new(
+        spirv: &'a mut emu_spirv::Builder,
+        buffers: &'a mut Buffers,
+        (function, schedule): (&'a Function, &'a Schedule),
+        job: &'a mut Job<'j>,
+        program: Program,
+        waves: Waves,
+    ) -> Self {
+        spirv.reset();
+        buffers.ids.clear();
+        buffers.ids.resize(function.value_count(), Ids::NONE);
+        buffers.parts.clear();
+        buffers.dominators.reset(function.blocks.len());
+        let void = spirv.void();
+        let main = spirv.begin_function(void, &[]).id;
+        let (constants, alu, memory, images) = Default::default();
+        Self {
+            spirv,
+            function,
+            schedule,
+            job,
+            program,
+            waves,
+            main,
+            origin: 0,
+            buffers,
+            masked: None,
+            constants,
+            alu,
+            memory,
+            images,
+        }
+    }
+
+    pub fn run(&mut self, abi: &mut dyn Abi) -> Result<(HostStage, Vec<u32>)> {
+        self.blocks(abi)?;
+        self.spirv.end_function();
+        let stage = abi.declare(self, self.main)?;
+        self.declare_modes();
+        let words = self.spirv.try_finish().map_err(|error| unsupported(format!("a module this large: {error}")))?;
+        Ok((stage, words))
+    }
+
+    fn declare_modes(&mut self) {
+        let host = self.job.host;
+        if host.float_controls2 && self.schedule.natures & nature::ROUNDS != 0 {
+            let (float, strict) = (self.spirv.f32(), self.spirv.const_u32(0));
+            self.spirv.execution_mode(self.main, spv::ExecutionMode::FPFastMathDefault, &[float, strict]);
+        }
+        if host.maximal_reconvergence && self.waves.form != WaveForm::Lane && self.waves.shape != Shape::Single {
+            self.spirv.execution_mode(self.main, spv::ExecutionMode::MaximallyReconvergesKHR, &[]);
+        }
+    }
+
+    #[inline]
+    fn value(&mut self, value: Value, abi: &mut dyn Abi) -> Result {
+        let inst = &self.function[value];
+        let row = inst.op.row();
+        self.origin = inst.origin;
+        if row.nature & nature::MASKED != 0 {
+            self.enter_mask(self.function.arg(value, 0));
+        } else if self.masked.is_some() {
+            self.leave_mask(None);
+        }
+        match row.emit {
+            Emit::Core(_) | Emit::Glsl(_) => self.direct(value),
+            Emit::Own(Owner::Basic) => self.emit_basic(value)?,
+            Emit::Own(Owner::Wave) => self.emit_wave(value)?,
+            Emit::Own(Owner::Alu) => self.emit_alu(value)?,
+            Emit::Own(Owner::Memory) => self.emit_memory(value)?,
+            Emit::Own(Owner::Image) => self.emit_image(value)?,
+            Emit::Own(Owner::Stage) => abi.emit(self, value)?,
+        }
+        if self.masked.is_some() && self.buffers.ids[value.index()].class != Class::N {
+            self.leave_mask(Some(value));
+        }
+        Ok(())
+    }
+
+    /// An operation that is one SPIR-V instruction.
+    #[inline]
+    fn direct(&mut self, value: Value) {
+        let (row, args) = (self.function[value].op.row(), self.function.args(value));
+        let mut operands = [0; 4];
+        for ((operand, &arg), &class) in operands.iter_mut().zip(args).zip(&row.args) {
+            *operand = self.id(arg, class);
+        }
+        let (ty, operands) = (self.type_of(row.result), &operands[..args.len()]);
+        let id = match row.emit {
+            Emit::Glsl(instruction) => self.spirv.glsl(instruction, ty, operands),
+            Emit::Core(opcode) => self.spirv.op(opcode, ty, operands),
+            Emit::Own(_) => return,
+        };
+        if row.nature & nature::ROUNDS != 0 && !(self.job.host.float_controls2 && row.result == Class::F) {
+            self.spirv.decorate(id, spv::Decoration::NoContraction, &[]);
+        }
+        self.define(value, id, row.result);
+    }
+
+    fn emit_basic(&mut self, value: Value) -> Result {
+        let (inst, args) = (&self.function[value], self.function.args(value));
+        let (id, class) = match inst.op {
+            Op::Select => {
+                let class = self.choose_class(value, &args[1..]);
+                let operands = [self.boolean(args[0]), self.id(args[1], class), self.id(args[2], class)];
+                (self.op(spv::Op::Select, class, &operands), class)
+            }
+            Op::Extract => {
+                self.extract(value, args[0], inst.imm);
+                return Ok(());
+            }
+            Op::Register | Op::Pushed if self.function.is_planned(value) => {
+                let slot = self.job.slot(self.function, value)?;
+                (self.pushed(slot)?, Class::U)
+            }
+            Op::Double => {
+                let (halves, pair) = ([self.uint(args[0]), self.uint(args[1])], self.vector_type(Class::U, 2));
+                let bits = self.spirv.op(spv::Op::CompositeConstruct, pair, &halves);
+                (self.op(spv::Op::Bitcast, Class::D, &[bits]), Class::D)
+            }
+            Op::UMulHi | Op::SMulHi => {
+                let (factors, uint) = ([self.uint(args[0]), self.uint(args[1])], self.spirv.u32());
+                let halves = self.spirv.structure(&[uint, uint]);
+                let opcode = if inst.op == Op::UMulHi { spv::Op::UMulExtended } else { spv::Op::SMulExtended };
+                let product = self.spirv.op(opcode, halves, &factors);
+                (self.op(spv::Op::CompositeExtract, Class::U, &[product, 1]), Class::U)
+            }
+            _ => {
+                let class = self.choose_class(value, args);
+                (self.id(args[0], class), class)
+            }
+        };
+        self.define(value, id, class);
+        Ok(())
+    }
+}

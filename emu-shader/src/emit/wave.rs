@@ -1,0 +1,174 @@
+//! Invocation numbers, barriers, and the host's subgroup and quad operations.
+
+use emu_spirv::Id;
+use emu_spirv::spv::{self, BuiltIn, MemorySemantics, Scope, StorageClass};
+
+use super::Emitter;
+use crate::WaveForm;
+use crate::error::{Result, unsupported};
+use crate::ir::{Class, Op, Value, barrier};
+use crate::stage::Shape;
+
+impl Emitter<'_, '_> {
+    /// The host's workgroup: the guest's in lane form, and otherwise a row of subgroups, one for each wave.
+    pub fn workgroup_size(&self) -> [u32; 3] {
+        match self.waves.shape {
+            Shape::Workgroup(size) if self.waves.form == WaveForm::Lane => size,
+            Shape::Workgroup(size) => {
+                [size.iter().product::<u32>().div_ceil(self.program.wave.lanes()) * self.waves.width, 1, 1]
+            }
+            Shape::Quad | Shape::Single => [1; 3],
+        }
+    }
+
+    /// Loads a built-in input of one class.
+    pub fn builtin(&mut self, built_in: BuiltIn, class: Class) -> Id {
+        let ty = self.type_of(class);
+        let variable = self.spirv.builtin(built_in, StorageClass::Input, ty);
+        self.spirv.op(spv::Op::Load, ty, &[variable])
+    }
+
+    /// Loads one component of a built-in input that is three integers.
+    pub fn builtin_axis(&mut self, built_in: BuiltIn, axis: u32) -> Id {
+        let ty = self.vector_type(Class::U, 3);
+        let variable = self.spirv.builtin(built_in, StorageClass::Input, ty);
+        let whole = self.spirv.op(spv::Op::Load, ty, &[variable]);
+        self.op(spv::Op::CompositeExtract, Class::U, &[whole, axis])
+    }
+
+    fn with_constant(&mut self, opcode: spv::Op, class: Class, id: Id, number: u32) -> Id {
+        let number = self.spirv.const_u32(number);
+        self.op(opcode, class, &[id, number])
+    }
+
+    fn in_subgroup(&mut self, opcode: spv::Op, ty: Id, operands: &[Id]) -> Id {
+        let mut all = [self.spirv.const_u32(Scope::Subgroup as u32); 3];
+        all[1..=operands.len()].copy_from_slice(operands);
+        self.spirv.op(opcode, ty, &all[..=operands.len()])
+    }
+
+    fn host_lane(&mut self) -> Id {
+        let lane = self.builtin(BuiltIn::SubgroupLocalInvocationId, Class::U);
+        if self.waves.shape == Shape::Quad { self.with_constant(spv::Op::BitwiseAnd, Class::U, lane, 3) } else { lane }
+    }
+
+    fn lane_id(&mut self) -> Id {
+        match self.waves.shape {
+            Shape::Workgroup(_) => {
+                let index = self.builtin(BuiltIn::LocalInvocationIndex, Class::U);
+                self.with_constant(spv::Op::BitwiseAnd, Class::U, index, self.program.wave.lanes() - 1)
+            }
+            Shape::Quad => self.host_lane(),
+            Shape::Single => self.spirv.const_u32(0),
+        }
+    }
+
+    pub(super) fn emit_wave(&mut self, value: Value) -> Result {
+        let (inst, args) = (&self.function[value], self.function.args(value));
+        let class = match inst.op.row().result {
+            Class::X => self.choose_class(value, &args[..1]),
+            class => class,
+        };
+        let ty = if class == Class::N { 0 } else { self.type_of(class) };
+        let id = match inst.op {
+            Op::Barrier => {
+                self.barrier(inst.imm);
+                return Ok(());
+            }
+            Op::LaneId => self.lane_id(),
+            Op::HostLane => self.host_lane(),
+            Op::ThreadIndex => self.builtin(BuiltIn::LocalInvocationIndex, Class::U),
+            Op::ThreadId => self.builtin_axis(BuiltIn::LocalInvocationId, inst.imm),
+            Op::GroupId => self.builtin_axis(BuiltIn::WorkgroupId, inst.imm),
+            Op::WaveId if self.waves.form != WaveForm::Lane => self.builtin(BuiltIn::SubgroupId, Class::U),
+            Op::WaveId => {
+                let index = self.builtin(BuiltIn::LocalInvocationIndex, Class::U);
+                self.with_constant(spv::Op::UDiv, Class::U, index, self.program.wave.lanes())
+            }
+            Op::LaneBit => self.lane_bit(args[0], args[1]),
+            Op::WriteLane => {
+                let lanes = [self.lane_id(), self.uint(args[2])];
+                let operands =
+                    [self.op(spv::Op::IEqual, Class::B, &lanes), self.id(args[1], class), self.id(args[0], class)];
+                self.op(spv::Op::Select, class, &operands)
+            }
+            Op::QuadAny => [0, 1].into_iter().fold(self.boolean(args[0]), |any, direction| {
+                let operands = [any, self.spirv.const_u32(direction)];
+                let other = self.in_subgroup(spv::Op::GroupNonUniformQuadSwap, ty, &operands);
+                self.op(spv::Op::LogicalOr, Class::B, &[any, other])
+            }),
+            Op::QuadShuffle => {
+                let source = self.id(args[0], class);
+                self.quad_shuffle(source, ty, inst.imm)
+            }
+            Op::HostAny => {
+                let holds = self.boolean(args[0]);
+                self.in_subgroup(spv::Op::GroupNonUniformAny, ty, &[holds])
+            }
+            Op::HostBallot => {
+                let (holds, words) = (self.boolean(args[0]), self.vector_type(Class::U, 4));
+                let ballot = self.in_subgroup(spv::Op::GroupNonUniformBallot, words, &[holds]);
+                self.op(spv::Op::CompositeExtract, Class::U, &[ballot, inst.imm])
+            }
+            Op::HostBroadcast | Op::HostShuffle => {
+                let opcode = match (self.waves.shape, inst.op) {
+                    (Shape::Quad, _) => spv::Op::GroupNonUniformQuadBroadcast,
+                    (_, Op::HostBroadcast) => spv::Op::GroupNonUniformBroadcast,
+                    _ => spv::Op::GroupNonUniformShuffle,
+                };
+                let operands = [self.id(args[0], class), self.uint(args[1])];
+                self.in_subgroup(opcode, ty, &operands)
+            }
+            op => return Err(unsupported(format!("{op:?} in this wave form"))),
+        };
+        self.define(value, id, class);
+        Ok(())
+    }
+
+    fn lane_bit(&mut self, low: Value, high: Value) -> Id {
+        let (lane, mut bits) = (self.lane_id(), self.uint(low));
+        if low != high {
+            let operands = [self.with_constant(spv::Op::ULessThan, Class::B, lane, 32), bits, self.uint(high)];
+            bits = self.op(spv::Op::Select, Class::U, &operands);
+        }
+        let operands = [bits, self.with_constant(spv::Op::BitwiseAnd, Class::U, lane, 31), self.spirv.const_u32(1)];
+        let bit = self.op(spv::Op::BitFieldUExtract, Class::U, &operands);
+        self.with_constant(spv::Op::INotEqual, Class::B, bit, 0)
+    }
+
+    /// Each lane's source is a fixed lane, or is its own number with some bits flipped: whichever needs fewer reads.
+    fn quad_shuffle(&mut self, source: Id, ty: Id, selects: u32) -> Id {
+        let fixed = [0, 1, 2, 3].map(|lane| selects >> (2 * lane) & 3);
+        let flips = [0, 1, 2, 3].map(|lane| fixed[lane] ^ lane as u32);
+        let reads = |ways: [u32; 4], free: u32| (free..4).filter(|way| ways.contains(way)).count();
+        let swaps = reads(flips, 1) <= reads(fixed, 0);
+        let (ways, mut result) = (if swaps { flips } else { fixed }, None);
+        for way in (0..4).filter(|way| ways.contains(way)) {
+            let opcode = if swaps { spv::Op::GroupNonUniformQuadSwap } else { spv::Op::GroupNonUniformQuadBroadcast };
+            let read = match way.checked_sub(swaps.into()) {
+                Some(operand) => {
+                    let operands = [source, self.spirv.const_u32(operand)];
+                    self.in_subgroup(opcode, ty, &operands)
+                }
+                None => source,
+            };
+            result = Some(result.map_or(read, |others| {
+                let lanes = (0..4).filter(|&lane| ways[lane] == way).fold(0, |lanes, lane| lanes | 1 << lane);
+                let operands = [self.spirv.const_u32(lanes), self.host_lane(), self.spirv.const_u32(1)];
+                let bit = self.op(spv::Op::BitFieldUExtract, Class::U, &operands);
+                let chosen = self.with_constant(spv::Op::INotEqual, Class::B, bit, 0);
+                self.spirv.op(spv::Op::Select, ty, &[chosen, read, others])
+            }));
+        }
+        result.unwrap_or(source)
+    }
+
+    fn barrier(&mut self, orders: u32) {
+        let mut semantics = MemorySemantics::ACQUIRE_RELEASE;
+        semantics.set(MemorySemantics::WORKGROUP_MEMORY, orders & barrier::LDS != 0);
+        semantics.set(MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY, orders & barrier::GLOBAL != 0);
+        let scope = if orders & barrier::SUBGROUP != 0 { Scope::Subgroup } else { Scope::Workgroup };
+        let operands = [scope as u32, scope as u32, semantics.bits()].map(|number| self.spirv.const_u32(number));
+        self.spirv.op_void(spv::Op::ControlBarrier, &operands);
+    }
+}

@@ -1,0 +1,386 @@
+//! Makes values. Each is folded and numbered as it is made, so that junk and duplicates never exist.
+
+use std::ops::{Deref, DerefMut};
+
+use super::masks::Masks;
+use super::{Bdd, Block, BlockData, Class, Dominators, Function, Inst, Op, Value, flag, nature};
+
+/// An operand: a value, or a number to be made a constant.
+pub trait IntoValue: Copy {
+    fn into_value(self, builder: &mut Builder) -> Value;
+}
+
+impl IntoValue for Value {
+    #[inline]
+    fn into_value(self, _: &mut Builder) -> Value {
+        self
+    }
+}
+
+impl IntoValue for u32 {
+    #[inline]
+    fn into_value(self, builder: &mut Builder) -> Value {
+        builder.constant(self)
+    }
+}
+
+impl IntoValue for f32 {
+    #[inline]
+    fn into_value(self, builder: &mut Builder) -> Value {
+        builder.constant(self.to_bits())
+    }
+}
+
+#[derive(Default)]
+pub struct Builder {
+    pub function: Function,
+    /// The guest instruction being lifted.
+    pub origin: u32,
+    /// 32 or 64.
+    pub lanes: u32,
+    pub(super) dominators: Dominators,
+    pub(super) masks: Masks,
+    /// Open addressing over pure values; `UNDEF` marks a free place.
+    numbered: Vec<Value>,
+    numbered_count: usize,
+    small_constants: Vec<Value>,
+    hoisting: Vec<Value>,
+}
+
+impl Deref for Builder {
+    type Target = Function;
+
+    #[inline]
+    fn deref(&self) -> &Function {
+        &self.function
+    }
+}
+
+impl DerefMut for Builder {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Function {
+        &mut self.function
+    }
+}
+
+macro_rules! shorthands {
+    ($($name:ident = $op:ident($($arg:ident),*);)*) => {$(
+        #[inline]
+        pub fn $name(&mut self, $($arg: impl IntoValue),*) -> Value {
+            let args = [$($arg.into_value(self)),*];
+            self.op(Op::$op, &args)
+        }
+    )*};
+}
+
+impl Builder {
+    /// Starts a function of that many blocks, with room for about `values`.
+    pub fn reset(&mut self, lanes: u32, blocks: usize, values: usize) {
+        let function = &mut self.function;
+        function.insts.clear();
+        function.operands.clear();
+        function.edges.clear();
+        function.effects.clear();
+        function.phis.clear();
+        function.blocks.clear();
+        function.blocks.resize(blocks, BlockData::default());
+        (self.lanes, self.origin, self.numbered_count) = (lanes, 0, 0);
+        self.dominators.reset(blocks);
+        self.numbered.clear();
+        self.numbered.resize((4 * values).next_power_of_two().max(128), Value::UNDEF);
+        self.small_constants.clear();
+        self.small_constants.resize(66, Value::UNDEF);
+        self.small_constants[..2].copy_from_slice(&[Value::ONES, Value::ZERO]);
+        let constant = flag::PLANNED | flag::UNIFORM;
+        self.push(Op::Undef, flag::UNIFORM, 0, u32::MAX, &[]);
+        self.push(Op::Const, constant | flag::BOOL, 0, Bdd::FALSE.0, &[]);
+        self.push(Op::Const, constant | flag::BOOL, 1, Bdd::TRUE.0, &[]);
+        self.push(Op::Const, constant, 0, 0, &[]);
+        self.push(Op::Const, constant, u32::MAX, u32::MAX, &[]);
+        self.masks.reset();
+    }
+
+    #[inline]
+    pub fn block(&self) -> Block {
+        self.dominators.current()
+    }
+
+    /// Appends to `block` from now on. Its dominator must be set.
+    pub fn move_to(&mut self, block: Block) {
+        self.dominators.move_to(&self.function, block);
+    }
+
+    #[inline]
+    pub fn constant(&mut self, bits: u32) -> Value {
+        match self.small_constants.get(bits.wrapping_add(1) as usize) {
+            Some(&value) if value != Value::UNDEF => value,
+            _ => self.new_constant(bits),
+        }
+    }
+
+    fn new_constant(&mut self, bits: u32) -> Value {
+        let (place, found) = self.find(Op::Const, bits, &[]);
+        if found != Value::UNDEF {
+            return found;
+        }
+        let value = self.push(Op::Const, flag::PLANNED | flag::UNIFORM, bits, bits, &[]);
+        self.function[value].block = Block::ENTRY;
+        if let Some(small) = self.small_constants.get_mut(bits.wrapping_add(1) as usize) {
+            *small = value;
+        }
+        self.number(place, value)
+    }
+
+    /// Applies an operation that has no immediate.
+    #[inline]
+    pub fn op(&mut self, op: Op, args: &[Value]) -> Value {
+        self.op_with(op, 0, args)
+    }
+
+    pub fn op_with(&mut self, op: Op, imm: u32, args: &[Value]) -> Value {
+        let nature = op.row().nature;
+        if nature & nature::MASKED != 0 && args[0] == Value::FALSE {
+            return Value::UNDEF;
+        }
+        if nature & nature::COMMUTES != 0 && self.rank(args[0]) > self.rank(args[1]) {
+            let swapped = [args[1], args[0], args[args.len() - 1]];
+            return self.op_with(op, imm, &swapped[..args.len()]);
+        }
+        match self.fold(op, imm, args) {
+            Some(value) => value,
+            None => self.make(op, imm, args),
+        }
+    }
+
+    /// Constants go last, so that folding looks in one place.
+    #[inline]
+    fn rank(&self, value: Value) -> u32 {
+        value.0 | u32::from(self[value].op == Op::Const) << 31
+    }
+
+    /// Finds or makes a value without folding it.
+    pub(super) fn make(&mut self, op: Op, imm: u32, args: &[Value]) -> Value {
+        if op.is(nature::READS | nature::EFFECT) {
+            let value = self.describe_and_push(op, imm, args);
+            if op.is(nature::EFFECT) {
+                self.function.effects.push(value);
+            }
+            return value;
+        }
+        let (place, found) = self.find(op, imm, args);
+        if found != Value::UNDEF && self.make_available(found) {
+            return found;
+        }
+        let value = self.describe_and_push(op, imm, args);
+        self.number(place, value)
+    }
+
+    /// Whether a value can be used here. One that reads no lane's data is moved up to where it can, which also gives
+    /// one descriptor one name on all paths.
+    #[inline]
+    pub fn make_available(&mut self, value: Value) -> bool {
+        let inst = &self[value];
+        if self.dominators.reach(inst.block) {
+            return true;
+        }
+        let movable = inst.has(flag::PLANNED) || inst.op == Op::LaneId;
+        if movable {
+            self.hoist(value);
+        }
+        movable
+    }
+
+    #[cold]
+    fn hoist(&mut self, value: Value) {
+        self.hoisting.push(value);
+        while let Some(value) = self.hoisting.pop() {
+            let function = &mut self.function;
+            if !self.dominators.reach(function[value].block) {
+                function[value].block = Dominators::common(function, function[value].block, self.dominators.current());
+                self.hoisting.extend(function.args(value));
+            }
+        }
+    }
+
+    #[inline]
+    fn describe_and_push(&mut self, op: Op, imm: u32, args: &[Value]) -> Value {
+        let (flags, known) = self.describe(op, args);
+        let known = if flags & flag::BOOL != 0 { self.masks.new_variable().0 } else { known };
+        let value = self.push(op, flags, imm, known, args);
+        if flags & flag::BOOL != 0 {
+            self.masks.represent(Bdd(known), value);
+        }
+        value
+    }
+
+    #[inline]
+    pub(super) fn describe(&self, op: Op, args: &[Value]) -> (u8, u32) {
+        let row = op.row();
+        let (all, any) =
+            args.iter().fold((u8::MAX, 0), |(all, any), &arg| (all & self[arg].flags, any | self[arg].flags));
+        let mut flags = all & (flag::PLANNED | flag::UNIFORM) | any & flag::OPEN;
+        if row.nature & nature::CPU == 0 {
+            flags &= !flag::PLANNED;
+            if row.nature & nature::VARIES != 0 {
+                flags &= !flag::UNIFORM;
+            }
+            flags |= match op {
+                Op::Ballot => flag::UNIFORM | flag::MASK,
+                Op::Any | Op::ReadFirst | Op::ReadLane | Op::HostAny | Op::HostBallot | Op::HostBroadcast => {
+                    flag::UNIFORM
+                }
+                _ => 0,
+            };
+        } else if op == Op::Select {
+            flags |= any & flag::MASK;
+        }
+        if row.result == Class::B {
+            return (flags | flag::BOOL, 0);
+        }
+        (flags, if row.result == Class::F { u32::MAX } else { self.bits_of(op, args) })
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, op: Op, flags: u8, imm: u32, known: u32, args: &[Value]) -> Value {
+        let function = &mut self.function;
+        let (first, count) = (function.operands.len() as u32, args.len() as u16);
+        function.operands.reserve(args.len());
+        args.iter().for_each(|&arg| function.operands.push(arg));
+        let (block, origin) = (self.dominators.current(), self.origin);
+        function.insts.push(Inst { op, flags, count, first, imm, block, origin, known });
+        Value(function.insts.len() as u32 - 1)
+    }
+
+    /// The value that is this operation, or `UNDEF`, and its place in the table.
+    #[inline]
+    fn find(&self, op: Op, imm: u32, args: &[Value]) -> (usize, Value) {
+        let mix = |hash: u64, word: u32| (hash.rotate_left(23) ^ u64::from(word)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let hash = args.iter().fold(mix(op as u64 * 0x4000, imm), |hash, arg| mix(hash, arg.0));
+        let mut place = (hash >> 36) as usize;
+        loop {
+            place &= self.numbered.len() - 1;
+            let value = self.numbered[place];
+            if value == Value::UNDEF
+                || self[value].op == op && self[value].imm == imm && self.args(value).iter().eq(args)
+            {
+                return (place, value);
+            }
+            place += 1;
+        }
+    }
+
+    #[inline]
+    fn number(&mut self, place: usize, value: Value) -> Value {
+        self.numbered[place] = value;
+        self.numbered_count += 1;
+        if 2 * self.numbered_count > self.numbered.len() {
+            self.grow();
+        }
+        value
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let larger = vec![Value::UNDEF; 4 * self.numbered.len()];
+        for value in std::mem::replace(&mut self.numbered, larger).into_iter().filter(|&value| value != Value::UNDEF) {
+            let (place, _) = self.find(self[value].op, self[value].imm, self.args(value));
+            self.numbered[place] = value;
+        }
+    }
+
+    /// Records that only these bits of a value can be set.
+    pub fn bounded(&mut self, value: Value, bits: u32) -> Value {
+        if value != Value::UNDEF {
+            self.function[value].known &= bits;
+        }
+        value
+    }
+
+    /// Joins one value from each predecessor of the current block.
+    pub fn phi(&mut self, args: &[Value]) -> Value {
+        let mut defined = args.iter().copied().filter(|&arg| arg != Value::UNDEF);
+        let Some(first) = defined.next() else { return Value::UNDEF };
+        if defined.all(|arg| arg == first) && self.make_available(first) {
+            return first;
+        }
+        let (mut all, mut any, mut bits) = (u8::MAX, 0, 0);
+        for inst in args.iter().map(|&arg| &self[arg]) {
+            (all, any, bits) = (all & inst.flags, any | inst.flags, bits | inst.known);
+        }
+        let flags = all & flag::UNIFORM | any & (flag::BOOL | flag::MASK | flag::OPEN);
+        if flags & flag::BOOL != 0 {
+            return self.boolean_phi(flags, args);
+        }
+        self.push_phi(flags, bits, args)
+    }
+
+    /// A phi of the current block, a loop's header. Its second operand is itself until the loop is closed.
+    pub fn loop_phi(&mut self, entry: Value, uniform: bool) -> Value {
+        let flags =
+            self[entry].flags & (flag::BOOL | flag::MASK) | flag::OPEN | if uniform { flag::UNIFORM } else { 0 };
+        let args = [entry, Value(self.value_count() as u32)];
+        if flags & flag::BOOL != 0 { self.boolean_phi(flags, &args) } else { self.push_phi(flags, u32::MAX, &args) }
+    }
+
+    pub(super) fn push_phi(&mut self, flags: u8, known: u32, args: &[Value]) -> Value {
+        let phi = self.push(Op::Phi, flags, 0, known, args);
+        self.function.phis.push(phi);
+        phi
+    }
+
+    pub fn extract(&mut self, vector: Value, index: u32) -> Value {
+        self.op_with(Op::Extract, index, &[vector])
+    }
+
+    shorthands! {
+        select = Select(condition, set, clear);
+        add = Add(a, b);
+        sub = Sub(a, b);
+        mul = Mul(a, b);
+        udiv = UDiv(a, b);
+        umod = UMod(a, b);
+        and = And(a, b);
+        or = Or(a, b);
+        xor = Xor(a, b);
+        not = Not(a);
+        shl = Shl(a, count);
+        shr = Shr(a, count);
+        sar = Sar(a, count);
+        umin = UMin(a, b);
+        umax = UMax(a, b);
+        smin = SMin(a, b);
+        smax = SMax(a, b);
+        ubfe = UBfe(a, offset, width);
+        sbfe = SBfe(a, offset, width);
+        eq = Eq(a, b);
+        ult = ULt(a, b);
+        slt = SLt(a, b);
+        fadd = FAdd(a, b);
+        fsub = FSub(a, b);
+        fmul = FMul(a, b);
+        fdiv = FDiv(a, b);
+    }
+
+    pub fn ne(&mut self, a: impl IntoValue, b: impl IntoValue) -> Value {
+        let equal = self.eq(a, b);
+        self.negate(equal)
+    }
+
+    /// A field of a descriptor.
+    pub fn field(&mut self, descriptor: &[Value], field: emu_guest::Field) -> Value {
+        self.ubfe(descriptor[field.dword as usize], field.shift, field.width)
+    }
+
+    /// 1 where a boolean holds, otherwise 0.
+    pub fn to_int(&mut self, condition: Value) -> Value {
+        self.select(condition, 1, 0)
+    }
+
+    /// The sum of two 64-bit integers, low halves first.
+    pub fn add64(&mut self, a: [Value; 2], b: [Value; 2]) -> [Value; 2] {
+        let (low, high) = (self.add(a[0], b[0]), self.add(a[1], b[1]));
+        let carried = self.ult(low, b[0]);
+        let carry = self.to_int(carried);
+        [low, self.add(high, carry)]
+    }
+}

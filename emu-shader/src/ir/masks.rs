@@ -1,0 +1,396 @@
+//! Lane masks: booleans, their 64-bit form, and the way from one to the other.
+//!
+//! A scalar register holds a mask as `Ballot`s. Reading it as a mask again gives the boolean back, so the ballots of
+//! ordinary code are dead, and those of code that treats masks as data are exact.
+
+use rustc_hash::FxHashMap;
+
+use super::{Bdd, Bdds, Builder, Merge, Op, Value, flag};
+
+/// How far a mask is followed back through phis and bitwise operations in one go.
+const DEPTH: u32 = 12;
+
+/// A part of a register that gets a phi of its own when it is read through the register's phi.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Projection {
+    /// This lane's bit of a mask with these halves.
+    Bit([Value; 2]),
+    /// One lane of a vector register, where compilers spill scalars.
+    Lane(Value, u32),
+}
+
+#[derive(Default)]
+pub(super) struct Masks {
+    bdds: Bdds,
+    variables: u32,
+    /// By function, the latest value that computes it.
+    values: Vec<Value>,
+    /// The lanes that run on some invocation, and those of them that EXEC starts with.
+    present: Value,
+    launched: Value,
+    projections: FxHashMap<Projection, Value>,
+    /// Projected phis that still lack their operands.
+    unfinished: Vec<(Projection, Value)>,
+}
+
+impl Masks {
+    pub fn reset(&mut self) {
+        self.bdds.reset();
+        (self.variables, self.present, self.launched) = (0, Value::TRUE, Value::TRUE);
+        self.projections.clear();
+        self.unfinished.clear();
+        self.forget_values();
+    }
+
+    fn forget_values(&mut self) {
+        self.values.clear();
+        self.values.extend([Value::FALSE, Value::TRUE]);
+    }
+
+    pub fn new_variable(&mut self) -> Bdd {
+        self.variables += 1;
+        self.bdds.variable(self.variables)
+    }
+
+    pub fn represent(&mut self, function: Bdd, value: Value) {
+        self.values.resize(self.bdds.count(), Value::UNDEF);
+        self.values[function.0 as usize] = value;
+    }
+}
+
+impl Builder {
+    /// Says which lanes exist on the host, and which of them are live. Neither mask is ever empty.
+    pub fn set_launch(&mut self, present: Value, launched: Value) {
+        (self.masks.present, self.masks.launched) = (present, launched);
+    }
+
+    pub fn present(&self) -> Value {
+        self.masks.present
+    }
+
+    pub fn launched(&self) -> Value {
+        self.masks.launched
+    }
+
+    /// Stops offering the booleans so far in place of new ones, for a pass that rebuilds the function.
+    pub fn forget_booleans(&mut self) {
+        self.masks.forget_values();
+    }
+
+    #[inline]
+    fn bdd(&self, value: Value) -> Bdd {
+        if value == Value::UNDEF { Bdd::FALSE } else { Bdd(self[value].known) }
+    }
+
+    fn boolean(&mut self, op: Op, args: &[Value], function: Option<Bdd>) -> Value {
+        let function = function.unwrap_or_else(|| self.masks.new_variable());
+        if let Some(&same) = args.iter().find(|&&arg| arg != Value::UNDEF && self.bdd(arg) == function) {
+            return same;
+        }
+        match self.masks.values.get(function.0 as usize).copied() {
+            Some(value) if value != Value::UNDEF && self.make_available(value) => value,
+            _ => {
+                let value = self.push(op, self.describe(op, args).0, 0, function.0, args);
+                self.masks.represent(function, value);
+                value
+            }
+        }
+    }
+
+    pub(super) fn boolean_phi(&mut self, flags: u8, args: &[Value]) -> Value {
+        let function = self.masks.new_variable();
+        let value = self.push_phi(flags, function.0, args);
+        self.masks.represent(function, value);
+        value
+    }
+
+    #[inline]
+    pub fn both(&mut self, a: Value, b: Value) -> Value {
+        if a == Value::TRUE {
+            return b;
+        }
+        let (x, y) = (self.bdd(a), self.bdd(b));
+        let function = self.masks.bdds.and(x, y);
+        self.boolean(Op::BoolAnd, &[a, b], function)
+    }
+
+    pub fn either(&mut self, a: Value, b: Value) -> Value {
+        let (x, y) = (self.bdd(a), self.bdd(b));
+        let function = self.masks.bdds.or(x, y);
+        self.boolean(Op::BoolOr, &[a, b], function)
+    }
+
+    pub fn differ(&mut self, a: Value, b: Value) -> Value {
+        // As "without", the result is seen to be empty wherever the larger mask is.
+        if self.within(a, b) {
+            return self.without(b, a);
+        } else if self.within(b, a) {
+            return self.without(a, b);
+        }
+        let (x, y) = (self.bdd(a), self.bdd(b));
+        let function = self.masks.bdds.xor(x, y);
+        self.boolean(Op::BoolXor, &[a, b], function)
+    }
+
+    pub fn negate(&mut self, a: Value) -> Value {
+        self.boolean(Op::BoolNot, &[a], Some(!self.bdd(a)))
+    }
+
+    /// `a` and not `b`.
+    pub fn without(&mut self, a: Value, b: Value) -> Value {
+        let b = self.narrow_boolean(b, a);
+        let opposite = self.negate(b);
+        self.both(a, opposite)
+    }
+
+    /// Whether every lane of `inner` is known to be in `outer`.
+    #[inline]
+    pub fn within(&mut self, inner: Value, outer: Value) -> bool {
+        inner == outer || {
+            let (inner, outer) = (self.bdd(inner), self.bdd(outer));
+            self.masks.bdds.implies(inner, outer)
+        }
+    }
+
+    /// A value that equals `value` in the lanes of `mask`, without the selects that the mask decides.
+    #[inline]
+    pub fn narrow(&mut self, value: Value, mask: Value) -> Value {
+        if self[value].op != Op::Select || mask == Value::TRUE { value } else { self.narrow_select(value, mask) }
+    }
+
+    fn narrow_select(&mut self, mut value: Value, mask: Value) -> Value {
+        for _ in 0..DEPTH {
+            let Some([condition, set, clear]) = self.match_op(value, Op::Select) else { break };
+            let (lanes, chosen) = (self.bdd(mask), self.bdd(condition));
+            value = match self.masks.bdds.and(lanes, chosen) {
+                Some(common) if common == lanes => set,
+                Some(Bdd::FALSE) => clear,
+                _ => break,
+            };
+        }
+        value
+    }
+
+    /// A boolean that equals `value` in the lanes of `mask`.
+    pub fn narrow_boolean(&mut self, value: Value, mask: Value) -> Value {
+        match self.match_op(value, Op::BoolAnd) {
+            Some([a, b]) if self.within(mask, a) => b,
+            Some([a, b]) if self.within(mask, b) => a,
+            _ => value,
+        }
+    }
+
+    /// `new` in the lanes of `mask`, and `old` in the others.
+    #[inline]
+    pub fn merge_lanes(&mut self, mask: Value, new: Value, mut old: Value) -> Value {
+        if mask == Value::TRUE {
+            return new;
+        }
+        if let Some([earlier, _, before]) = self.match_op(old, Op::Select)
+            && self.within(earlier, mask)
+        {
+            old = before;
+        }
+        if old == Value::UNDEF || old == new {
+            new
+        } else if mask == Value::FALSE {
+            old
+        } else {
+            // Most of these are dead, so they are not worth numbering.
+            let args = [mask, new, old];
+            let (flags, known) = self.describe(Op::Select, &args);
+            self.push(Op::Select, flags & !flag::PLANNED, 0, known, &args)
+        }
+    }
+
+    pub fn lane_id(&mut self) -> Value {
+        self.make(Op::LaneId, 0, &[])
+    }
+
+    pub fn any(&mut self, mask: Value) -> Value {
+        self.op(Op::Any, &[mask])
+    }
+
+    /// A boolean as the two halves of a mask. In wave32 they are the same value.
+    pub fn ballot(&mut self, mask: Value) -> [Value; 2] {
+        let low = self.op_with(Op::Ballot, 0, &[mask]);
+        [low, if self.lanes == 64 { self.op_with(Op::Ballot, 1, &[mask]) } else { low }]
+    }
+
+    /// Whether a mask has a bit set.
+    pub fn nonzero(&mut self, mask: [Value; 2]) -> Value {
+        if self[mask[0]].has(flag::MASK) {
+            let lanes = self.lane_bit(mask);
+            return self.any(lanes);
+        }
+        let bits = self.or(mask[0], mask[1]);
+        self.ne(bits, 0)
+    }
+
+    pub(super) fn fold_wave(&mut self, op: Op, imm: u32, args: &[Value]) -> Option<Value> {
+        let (first, last) = (args[0], args[args.len() - 1]);
+        let Masks { present, launched, .. } = self.masks;
+        let uniform = self[first].has(flag::UNIFORM);
+        match op {
+            Op::Any | Op::QuadAny | Op::ReadLane | Op::Shuffle | Op::QuadShuffle if uniform => Some(first),
+            Op::Any if self.within(launched, first) => Some(Value::TRUE),
+            Op::Any => match self.match_op(first, Op::BoolAnd)? {
+                [a, b] | [b, a] if self[b].has(flag::UNIFORM) && self.within(launched, a) => Some(b),
+                _ => None,
+            },
+            Op::QuadAny if self[first].op == Op::QuadAny => Some(first),
+            Op::QuadAny => self
+                .match_const(present, Op::ULt)
+                .and_then(|(_, count)| (count == 4 && (first == launched || first == present)).then_some(present)),
+            Op::Ballot if uniform => Some(self.select(first, Value::ONES, Value::ZERO)),
+            Op::Ballot => match self.match_const(first, Op::ULt) {
+                Some((lane, count)) if self[lane].op == Op::LaneId => {
+                    Some(self.constant((((1u64 << count) - 1) >> (32 * imm)) as u32))
+                }
+                _ => self.match_op::<2>(first, Op::LaneBit).map(|halves| halves[imm as usize]),
+            },
+            Op::ReadFirst => {
+                let value = if self.within(launched, first) { self.narrow(last, first) } else { last };
+                if self[value].has(flag::UNIFORM) {
+                    return Some(value);
+                }
+                (value != last).then(|| self.make(op, 0, &[first, value]))
+            }
+            Op::ReadLane => self.as_const(last).map(|lane| self.project(Projection::Lane(first, lane), DEPTH)),
+            Op::Shuffle if self[last].has(flag::UNIFORM) => Some(self.op(Op::ReadLane, args)),
+            Op::Shuffle => (self[last].op == Op::LaneId).then_some(first),
+            _ => None,
+        }
+    }
+
+    /// This lane's bit of a mask. In wave32 only the low half counts.
+    #[inline]
+    pub fn lane_bit(&mut self, [low, high]: [Value; 2]) -> Value {
+        self.project(Projection::Bit([low, if self.lanes == 64 { high } else { low }]), DEPTH)
+    }
+
+    fn project(&mut self, projection: Projection, depth: u32) -> Value {
+        match projection {
+            Projection::Bit(mask) => self.simple_bit(mask, depth).unwrap_or_else(|| self.make(Op::LaneBit, 0, &mask)),
+            Projection::Lane(vector, lane) => self.simple_lane(vector, lane, depth),
+        }
+    }
+
+    fn simple_bit(&mut self, [low, high]: [Value; 2], depth: u32) -> Option<Value> {
+        let (op, wide) = (self[low].op, self.lanes == 64);
+        if op != self[high].op {
+            return None;
+        }
+        let part = |builder: &mut Self, index| {
+            builder.project(Projection::Bit([builder.arg(low, index), builder.arg(high, index)]), depth / 2)
+        };
+        let same_first = || self.arg(low, 0) == self.arg(high, 0);
+        Some(match op {
+            Op::Undef => Value::FALSE,
+            Op::Ballot if same_first() && (self[low].imm, self[high].imm) == (0, wide.into()) => self.arg(low, 0),
+            Op::Const => {
+                let bits = u64::from(self[low].imm) | if wide { u64::from(self[high].imm) << 32 } else { 0 };
+                match bits.count_ones() {
+                    0 => Value::FALSE,
+                    count if count == self.lanes => Value::TRUE,
+                    count if count == bits.trailing_ones() => {
+                        let lane = self.lane_id();
+                        self.ult(lane, count)
+                    }
+                    _ => return None,
+                }
+            }
+            Op::Phi if self[low].block == self[high].block => {
+                self.project_phi(Projection::Bit([low, high]), low, depth)
+            }
+            _ if depth == 0 => return None,
+            Op::Select if same_first() => {
+                let (set, clear) = (part(self, 1), part(self, 2));
+                self.select(self.arg(low, 0), set, clear)
+            }
+            Op::Not => {
+                let inner = part(self, 0);
+                self.negate(inner)
+            }
+            Op::And | Op::Or | Op::Xor => {
+                let parts = [part(self, 0), part(self, 1)];
+                self.op([Op::BoolAnd, Op::BoolOr, Op::BoolXor][op as usize - Op::And as usize], &parts)
+            }
+            _ => return None,
+        })
+    }
+
+    fn simple_lane(&mut self, mut vector: Value, lane: u32, depth: u32) -> Value {
+        for _ in 0..4 * self.lanes {
+            let Some([before, written, target]) = self.match_op(vector, Op::WriteLane) else { break };
+            match self.as_const(target) {
+                Some(target) if target == lane => return written,
+                Some(_) => vector = before,
+                None => break,
+            }
+        }
+        match self[vector].op {
+            _ if self[vector].has(flag::UNIFORM) => vector,
+            Op::LaneId => self.constant(lane),
+            Op::Phi => self.project_phi(Projection::Lane(vector, lane), vector, depth),
+            _ => {
+                let lane = self.constant(lane);
+                self.make(Op::ReadLane, 0, &[vector, lane])
+            }
+        }
+    }
+
+    /// Says beforehand what a projection of a loop's phi is.
+    pub fn assume(&mut self, projection: Projection, value: Value) {
+        self.masks.projections.insert(projection, value);
+    }
+
+    /// Each projection that was made, with its value.
+    pub fn projections(&self) -> impl Iterator<Item = (Projection, Value)> {
+        self.masks.projections.iter().map(|(&projection, &value)| (projection, value))
+    }
+
+    fn project_phi(&mut self, projection: Projection, phi: Value, depth: u32) -> Value {
+        if let Some(&known) = self.masks.projections.get(&projection) {
+            return known;
+        }
+        let (here, block) = (self.block(), self[phi].block);
+        let count = self.predecessors(block).len();
+        let value = if depth == 0 || matches!(self[block].merge, Merge::Loop(_)) {
+            self.move_to(block);
+            let blank = vec![Value::UNDEF; count];
+            let value = match projection {
+                Projection::Bit(_) => self.boolean_phi(flag::BOOL | flag::OPEN, &blank),
+                Projection::Lane(..) => self.push_phi(flag::UNIFORM | flag::OPEN, u32::MAX, &blank),
+            };
+            self.masks.unfinished.push((projection, value));
+            value
+        } else {
+            let args: smallvec::SmallVec<[Value; 4]> =
+                (0..count).map(|edge| self.project_edge(projection, phi, edge, depth - 1)).collect();
+            self.move_to(block);
+            self.phi(&args)
+        };
+        self.move_to(here);
+        self.assume(projection, value);
+        value
+    }
+
+    fn project_edge(&mut self, projection: Projection, phi: Value, edge: usize, depth: u32) -> Value {
+        self.move_to(self.predecessors(self[phi].block)[edge]);
+        let incoming = match projection {
+            Projection::Bit(mask) => Projection::Bit(mask.map(|half| self.arg(half, edge))),
+            Projection::Lane(vector, lane) => Projection::Lane(self.arg(vector, edge), lane),
+        };
+        self.project(incoming, depth)
+    }
+
+    /// Gives the projected phis their operands, once all loops are closed.
+    pub fn finish_projections(&mut self) {
+        while let Some((projection, phi)) = self.masks.unfinished.pop() {
+            for edge in 0..self.args(phi).len() {
+                self.args_mut(phi)[edge] = self.project_edge(projection, phi, edge, DEPTH);
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! One translation under way: its inputs, and the shader that grows from them.
+
+use emu_guest::{Field, Stage};
+
+use crate::error::Result;
+use crate::ir::{Function, Value};
+use crate::plan::Recorder;
+use crate::{Approximation, Guest, Host, Options, Resource, Shader, Slot};
+
+pub(crate) struct Job<'a> {
+    /// Read it only through the methods below, which record what the code depends on.
+    pub guest: Guest<'a>,
+    pub host: &'a Host,
+    pub options: &'a Options,
+    pub recorder: Recorder,
+    pub shader: Shader,
+}
+
+impl Job<'_> {
+    /// A field of a register, which the code then depends on.
+    pub fn field(&mut self, field: Field) -> u32 {
+        self.recorder.field(&self.guest, field)
+    }
+
+    pub fn flag(&mut self, field: Field) -> bool {
+        self.field(field) != 0
+    }
+
+    /// The bits `mask` of a register, which the code then depends on.
+    pub fn register(&mut self, offset: u32, mask: u32) -> u32 {
+        self.recorder.register(&self.guest, offset, mask)
+    }
+
+    /// The bits `mask` of a planned value, which the code then depends on.
+    pub fn guard(&mut self, function: &Function, value: Value, mask: u32) -> Result<u32> {
+        self.recorder.guard(&self.guest, function, value, mask)
+    }
+
+    /// Has the plan compute a planned value at each draw.
+    pub fn slot(&mut self, function: &Function, value: Value) -> Result<Slot> {
+        self.recorder.slot(&self.guest, function, value)
+    }
+
+    /// Adds a resource, and returns its binding number.
+    pub fn bind(&mut self, resource: Resource) -> u32 {
+        self.shader.resources.push(resource);
+        self.shader.resources.len() as u32 - 1
+    }
+
+    /// Reports, once for each stage and reason, that the host cannot be exact.
+    pub fn approximate(&mut self, stage: Stage, pc: u32, reason: &str) {
+        let known = &mut self.shader.approximations;
+        if !known.iter().any(|known| known.stage == stage && known.reason == reason) {
+            known.push(Approximation { stage, pc, reason: reason.into() });
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Image instructions.
+
+use super::Lifter;
+use crate::error::{Result, unsupported};
+
+impl Lifter<'_, '_> {
+    pub(super) fn image(&mut self) -> Result {
+        Err(unsupported("this instruction"))
+    }
+}

@@ -1,0 +1,86 @@
+//! What each guest instruction means, as intermediate code.
+
+mod alu;
+mod blocks;
+mod control;
+mod image;
+mod jumps;
+mod lanes;
+mod masks;
+mod memory;
+mod registers;
+
+use emu_guest::Program;
+use emu_isa::{Family, Inst, Isa, Op};
+
+pub(crate) use self::blocks::Lifting;
+pub(crate) use self::registers::Reg;
+use crate::error::{Result, unsupported};
+use crate::flow::{Discovery, Location};
+use crate::ir::{Builder, Value, flag};
+use crate::job::Job;
+use crate::stage::{Abi, Shape};
+
+/// The state of the wave at one instruction.
+pub(crate) struct Lifter<'a, 'j> {
+    pub b: &'a mut Builder,
+    pub job: &'a mut Job<'j>,
+    pub isa: Isa,
+    pub program: Program,
+    pub shape: Shape,
+    /// The instruction being lifted.
+    pub inst: Inst,
+    /// The lanes that a vector instruction runs in: EXEC, unless vector instructions are being skipped.
+    pub active: Value,
+    location: Location,
+    frame: u32,
+    registers: Vec<Value>,
+    discovery: &'a mut Discovery,
+    /// The address of each segment of code that has been entered.
+    bases: Vec<Option<[Value; 2]>>,
+    /// Whether a loop's phis may yet turn out to be needless, and whether an instruction waits for that.
+    may_defer: bool,
+    deferred: bool,
+    found_code: bool,
+}
+
+impl Lifter<'_, '_> {
+    #[inline]
+    fn instruction(&mut self, abi: &mut dyn Abi) -> Result {
+        match self.inst.op.family() {
+            Family::Sop1 | Family::Sop2 | Family::Sopc | Family::Sopk => {
+                if self.mask_instruction() || self.scalar_control()? { Ok(()) } else { self.scalar_alu() }
+            }
+            Family::Sopp if matches!(self.inst.op, Op::s_sendmsg | Op::s_sendmsghalt) => abi.lift(self),
+            Family::Sopp => self.program_control(),
+            Family::Vop1 | Family::Vop2 | Family::Vopc | Family::Vop3 | Family::Vop3p => {
+                if self.lane_instruction()? {
+                    Ok(())
+                } else {
+                    self.vector_alu()
+                }
+            }
+            Family::Ds if self.lane_instruction()? => Ok(()),
+            Family::Smem | Family::Ds | Family::Mubuf | Family::Mtbuf | Family::Flat => self.memory(),
+            Family::Mimg => self.image(),
+            Family::Vintrp | Family::Exp => abi.lift(self),
+        }
+    }
+
+    /// Call before giving up on values that the CPU cannot compute, and pass on the error.
+    ///
+    /// Inside a loop, a register that the loop saves and restores looks as if it changed. The lifter then skips
+    /// the instruction, learns which registers do not change, and starts over.
+    pub fn wait_for_loops(&mut self, values: &[Value]) -> Result {
+        if self.may_defer && values.iter().any(|&value| self.b[value].has(flag::OPEN)) {
+            self.deferred = true;
+            return Err(unsupported("a descriptor that changes in a loop"));
+        }
+        Ok(())
+    }
+
+    /// Reports that the host cannot give this instruction's exact result.
+    pub fn approximate(&mut self, reason: &str) {
+        self.job.approximate(self.program.stage, 4 * self.location.at, reason);
+    }
+}

@@ -1,0 +1,140 @@
+//! The translator's only way to guest state. It records each answer that it gives, as a step or a guard of the plan.
+
+use emu_guest::Field;
+
+use super::{Guard, Plan, Slot, Step};
+use crate::Guest;
+use crate::error::{ErrorKind, Result, past_limit};
+use crate::ir::{Function, Op, Value};
+use crate::limits::PLAN_SLOTS;
+
+/// A plan under construction, and its results for the draw at hand.
+#[derive(Default)]
+pub(crate) struct Recorder {
+    plan: Plan,
+    results: Vec<u32>,
+    /// By value of the current function.
+    slots: Vec<Option<Slot>>,
+    pending: Vec<Value>,
+}
+
+/// A point that a recorder can return to.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Checkpoint([usize; 3]);
+
+impl Recorder {
+    pub fn reset(&mut self) {
+        self.plan.register_guards.clear();
+        self.restart(Checkpoint::default());
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint([self.results.len(), self.plan.steps.len(), self.plan.slot_guards.len()])
+    }
+
+    /// Forgets the function, and what was planned since the checkpoint.
+    pub fn restart(&mut self, Checkpoint([slots, steps, guards]): Checkpoint) {
+        self.results.truncate(slots);
+        self.plan.initial.truncate(slots);
+        self.plan.steps.truncate(steps);
+        self.plan.slot_guards.truncate(guards);
+        self.slots.clear();
+    }
+
+    pub fn finish(&self) -> Plan {
+        self.plan.clone()
+    }
+
+    /// The bits `mask` of a register, which the code then depends on.
+    pub fn register(&mut self, guest: &Guest<'_>, offset: u32, mask: u32) -> u32 {
+        add_guard(&mut self.plan.register_guards, offset, mask, guest.registers.get(offset))
+    }
+
+    pub fn field(&mut self, guest: &Guest<'_>, field: Field) -> u32 {
+        field.of(self.register(guest, field.dword, field.mask()))
+    }
+
+    /// The bits `mask` of a planned value, which the code then depends on.
+    pub fn guard(&mut self, guest: &Guest<'_>, function: &Function, value: Value, mask: u32) -> Result<u32> {
+        if let Some(bits) = function.as_const(value) {
+            return Ok(bits & mask);
+        }
+        let slot = self.slot(guest, function, value)?;
+        Ok(add_guard(&mut self.plan.slot_guards, slot.0.into(), mask, slot.get(&self.results)))
+    }
+
+    /// What a slot holds at this draw. The code must not depend on it without a guard.
+    pub fn peek(&self, slot: Slot) -> u32 {
+        slot.get(&self.results)
+    }
+
+    /// The slot in which the plan computes a planned value. Fails with `NeedsFlush` if it reads what the GPU wrote.
+    #[inline]
+    pub fn slot(&mut self, guest: &Guest<'_>, function: &Function, value: Value) -> Result<Slot> {
+        match self.slots.get(value.index()) {
+            Some(&Some(slot)) => Ok(slot),
+            _ => self.slice(guest, function, value),
+        }
+    }
+
+    fn slice(&mut self, guest: &Guest<'_>, function: &Function, root: Value) -> Result<Slot> {
+        debug_assert!(function.is_planned(root), "{}", function.print_value(root));
+        self.slots.resize(function.value_count(), None);
+        self.pending.clear();
+        let mut value = root;
+        loop {
+            if let Some(&missing) = function.args(value).iter().find(|arg| self.slots[arg.index()].is_none()) {
+                self.pending.push(std::mem::replace(&mut value, missing));
+                continue;
+            }
+            let slot = self.add(guest, function, value)?;
+            self.slots[value.index()] = Some(slot);
+            match self.pending.pop() {
+                Some(user) => value = user,
+                None => return Ok(slot),
+            }
+        }
+    }
+
+    /// Plans a value whose operands are planned.
+    fn add(&mut self, guest: &Guest<'_>, function: &Function, value: Value) -> Result<Slot> {
+        let (inst, args) = (&function[value], function.args(value));
+        let to = Slot(self.results.len() as u16);
+        let slots = |args: &[Value]| {
+            std::array::from_fn(|index| args.get(index).and_then(|arg| self.slots[arg.index()]).unwrap_or(to))
+        };
+        let (step, count) = match inst.op {
+            Op::Const => (None, 1),
+            Op::Buffer => return Ok(to),
+            Op::Pushed => return Ok(slots(args)[0]),
+            Op::Extract => return Ok(Slot(slots(args)[0].0 + inst.imm as u16)),
+            Op::Register => (Some(Step::Register { to, offset: inst.imm }), 1),
+            Op::ScalarLoad => {
+                let ([low, high, size], offset) = (slots(function.args(args[0])), slots(args)[1]);
+                (Some(Step::Read { to, count: inst.imm as u8, address: [low, high], offset, size }), inst.imm)
+            }
+            op => (Some(Step::Compute { to, op, args: slots(args) }), 1),
+        };
+        let len = self.results.len() + count as usize;
+        if len > PLAN_SLOTS as usize {
+            return Err(past_limit("dwords of descriptors and constants", PLAN_SLOTS));
+        }
+        let initial = if step.is_some() { 0 } else { inst.imm };
+        self.results.resize(len, initial);
+        self.plan.initial.resize(len, initial);
+        if let Some(step) = step {
+            step.run(guest, &mut self.results).map_err(|(address, len)| ErrorKind::NeedsFlush { address, len })?;
+            self.plan.steps.push(step);
+        }
+        Ok(to)
+    }
+}
+
+fn add_guard(guards: &mut Vec<Guard>, index: u32, mask: u32, value: u32) -> u32 {
+    // Guards on one dword come close together; a repeated one further back would only be checked twice.
+    match guards.iter_mut().rev().take(24).find(|guard| guard.index == index) {
+        Some(guard) => (guard.mask, guard.bits) = (guard.mask | mask, guard.bits | value & mask),
+        None => guards.push(Guard { index, mask, bits: value & mask }),
+    }
+    value & mask
+}

@@ -1,0 +1,90 @@
+//! The hardware stages: what a wave is launched with, and where its results go.
+
+mod compute;
+
+use emu_guest::{Program, reg};
+use emu_spirv::Id;
+
+use crate::emit::Emitter;
+use crate::error::{Result, unsupported};
+use crate::ir::{Op, Value};
+use crate::job::Job;
+use crate::lift::{Lifter, Reg};
+use crate::translator::Translator;
+use crate::{Error, HostStage, Part};
+
+/// Which invocations make up a wave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shape {
+    /// A workgroup of this size, cut into waves.
+    Workgroup([u32; 3]),
+    /// A quad of pixels is a wave with four lanes filled.
+    Quad,
+    /// One invocation is a wave with one lane filled.
+    Single,
+}
+
+/// What sets one stage apart from another. The lifter may start over, so `launch` resets what lifting gathers.
+pub(crate) trait Abi {
+    fn shape(&self) -> Shape;
+
+    /// Fills the registers that a wave starts with. EXEC starts as the lanes that the shape fills.
+    fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result;
+
+    /// Lifts an export, an interpolation or a message.
+    fn lift(&mut self, _: &mut Lifter<'_, '_>) -> Result {
+        Err(unsupported("this instruction in this stage"))
+    }
+
+    /// Does what is left to do when a wave ends.
+    fn end(&mut self, _: &mut Lifter<'_, '_>) -> Result {
+        Ok(())
+    }
+
+    /// Emits an operation whose owner is the stage.
+    fn emit(&mut self, _: &mut Emitter<'_, '_>, _: Value) -> Result {
+        Err(unsupported("a stage's input in this stage"))
+    }
+
+    /// Declares the entry point, once its code is emitted.
+    fn declare(&mut self, emitter: &mut Emitter<'_, '_>, main: Id) -> Result<HostStage>;
+}
+
+/// Translates each program of a part.
+pub(crate) fn translate(translator: &mut Translator, job: &mut Job<'_>) -> Result<(), Error> {
+    let (isa, registers) = (job.guest.isa, job.guest.registers);
+    match job.shader.part {
+        Part::Compute => {
+            if isa.is_rdna() {
+                job.flag(reg::COMPUTE_DISPATCH_INITIATOR::CS_W32_EN);
+            }
+            let mut compute = compute::Compute::new(job);
+            translator.compile(job, Program::of_dispatch(isa, registers), &mut compute)
+        }
+        Part::Geometry | Part::Pixel => {
+            let program = Program::new(isa, registers, emu_guest::Stage::Vs);
+            Err(translator.refuse(job, program, unsupported("a graphics stage")))
+        }
+    }
+}
+
+impl Lifter<'_, '_> {
+    /// A field of RSRC2 that lies at the same place in every stage.
+    pub fn rsrc2(&mut self, field: emu_guest::Field) -> u32 {
+        self.job.field(emu_guest::Field { dword: self.program.rsrc2, ..field })
+    }
+
+    /// Fills the user SGPRs, and returns the first SGPR after them.
+    pub fn load_user_data(&mut self) -> u32 {
+        let (program, first) = (self.program, self.program.first_user_sgpr());
+        let wide = self.isa.is_rdna() && program.stage != emu_guest::Stage::Cs;
+        let mask = reg::rsrc2::USER_SGPR.mask() | if wide { reg::rsrc2::USER_SGPR_MSB.mask() } else { 0 };
+        let count = program.user_sgprs(self.isa, self.job.register(program.rsrc2, mask));
+        let address = program.user_data_address().into_iter().flat_map(|offset| [(0, offset), (1, offset + 1)]);
+        for (sgpr, offset) in address.chain((0..count).map(|index| (first + index, program.user_data + index))) {
+            let value = self.b.op_with(Op::Register, offset, &[]);
+            self.set(Reg::sgpr(sgpr), value);
+        }
+        first + count
+    }
+}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ash::vk::{self, DynamicState as Dynamic, GraphicsPipelineLibraryFlagsEXT as Parts};
 use emu_shader::{HostStage, Module};
 
+use crate::binaries::{self, Recipe};
 use crate::gpu::{Gpu, Owned};
 use crate::layout::stage_flag;
 use crate::state::FixedState;
@@ -115,9 +116,13 @@ fn only(created: Created) -> Result<vk::Pipeline, vk::Result> {
     created.map(|pipelines| pipelines[0]).map_err(|(_, result)| result)
 }
 
-fn create_graphics(gpu: &Arc<Gpu>, info: vk::GraphicsPipelineCreateInfo<'_>) -> Result<Owned<vk::Pipeline>, Error> {
+fn create_graphics(
+    gpu: &Arc<Gpu>,
+    cache: vk::PipelineCache,
+    info: vk::GraphicsPipelineCreateInfo<'_>,
+) -> Result<Owned<vk::Pipeline>, Error> {
     // SAFETY: `info` points to live values, and uses only enabled features.
-    let created = unsafe { gpu.device.create_graphics_pipelines(gpu.pipeline_cache, &[info], None) };
+    let created = unsafe { gpu.device.create_graphics_pipelines(cache, &[info], None) };
     Owned::new(gpu, "vkCreateGraphicsPipelines", only(created))
 }
 
@@ -129,9 +134,11 @@ pub(crate) fn compute(
     let _span = tracing::debug_span!("compile", kind = "compute").entered();
     let mut stage = Stage::new(gpu, module)?;
     let info = vk::ComputePipelineCreateInfo::default().stage(stage.info()).layout(layout);
-    // SAFETY: `info` points to live values, and the layout is that of the module's resources.
-    let created = unsafe { gpu.device.create_compute_pipelines(gpu.pipeline_cache, &[info], None) };
-    Owned::new(gpu, "vkCreateComputePipelines", only(created))
+    binaries::through(gpu, Recipe { modules: &[module], graphics: None }, |cache| {
+        // SAFETY: `info` points to live values, and the layout is that of the module's resources.
+        let created = unsafe { gpu.device.create_compute_pipelines(cache, &[info], None) };
+        Owned::new(gpu, "vkCreateComputePipelines", only(created))
+    })
 }
 
 /// A library with some `parts`, or with [`WHOLE`] a pipeline. `state` is baked.
@@ -232,7 +239,9 @@ pub(crate) fn graphics(
     if parts != WHOLE {
         info = info.flags(vk::PipelineCreateFlags::LIBRARY_KHR).push_next(&mut library);
     }
-    create_graphics(gpu, info)
+    binaries::through(gpu, Recipe { modules, graphics: Some((parts, state)) }, |cache| {
+        create_graphics(gpu, cache, info)
+    })
 }
 
 /// Joins libraries without optimising across them.
@@ -243,5 +252,9 @@ pub(crate) fn link(
 ) -> Result<Owned<vk::Pipeline>, Error> {
     let _span = tracing::debug_span!("compile", kind = "link").entered();
     let mut libraries = vk::PipelineLibraryCreateInfoKHR::default().libraries(libraries);
-    create_graphics(gpu, vk::GraphicsPipelineCreateInfo::default().layout(layout).push_next(&mut libraries))
+    create_graphics(
+        gpu,
+        gpu.pipeline_cache,
+        vk::GraphicsPipelineCreateInfo::default().layout(layout).push_next(&mut libraries),
+    )
 }

@@ -12,6 +12,7 @@ use crate::bindings::Bindings;
 use crate::counters::Tallies;
 use crate::descriptors::Descriptors;
 use crate::pipelines::{self, Pipeline, PipelineKey, PipelineTask, StateId, Variants};
+use crate::record::Journal;
 use crate::shaders::VariantId;
 use crate::sites::Sites;
 use crate::state::{DrawValues, StateMemo};
@@ -46,7 +47,7 @@ pub fn workgroups(registers: &Registers, dimensions: [u32; 3]) -> [u32; 3] {
 
 /// The parts of a draw, by descriptor set.
 #[inline]
-fn draw_parts(guest: &Guest<'_>) -> &'static [Part] {
+pub(crate) fn draw_parts(guest: &Guest<'_>) -> &'static [Part] {
     if Stage::Ps.is_active(guest.isa, guest.registers) { &[Part::Geometry, Part::Pixel] } else { &[Part::Geometry] }
 }
 
@@ -207,10 +208,21 @@ impl Context {
         let mut key = PipelineKey { shaders: [VariantId::NONE; 2], state };
         let mut variants = Variants::default();
         self.bindings.clear();
+        let journal = Journal::new(shared, guest, baked.as_ref(), may_block);
+        let refused = self.tallies.refused.get();
         for (set, &part) in parts.iter().enumerate() {
-            let (variant, slots) = self.sites.obtain(part, guest, shared, &self.tallies, may_block)?;
+            let (variant, slots) =
+                self.sites.obtain(part, guest, shared, &self.tallies, may_block).inspect_err(|_| {
+                    // A failure that is only remembered has been recorded before.
+                    if let Some(journal) = journal.as_ref().filter(|_| self.tallies.refused.get() > refused) {
+                        journal.failure(parts);
+                    }
+                })?;
             self.bindings.add(&variant.shader, slots, guest, &shared.gpu)?;
             (key.shaders[set], variants[set]) = (variant.id, Some(Arc::clone(variant)));
+        }
+        if let Some(journal) = journal.filter(|_| !shared.pipelines.has(key)) {
+            journal.pipeline(&variants);
         }
         Ok((key, pipelines::pipeline(shared, key, variants, baked, priority)))
     }

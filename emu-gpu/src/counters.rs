@@ -36,6 +36,10 @@ impl Tally {
         self.0.store(self.0.load(Relaxed) + amount, Relaxed);
     }
 
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
     pub fn add_time(&self, time: Duration) {
         self.add(time.as_nanos() as u64);
     }
@@ -55,11 +59,11 @@ pub(crate) struct Tallies {
 
 impl Tallies {
     pub fn add_to(&self, counters: &mut Counters) {
-        counters.hits += self.hits.0.load(Relaxed);
-        counters.misses += self.misses.0.load(Relaxed);
-        counters.pending += self.pending.0.load(Relaxed);
-        counters.translated += self.translated.0.load(Relaxed);
-        counters.refused += self.refused.0.load(Relaxed);
-        counters.stalled_nanoseconds += self.stalled.0.load(Relaxed);
+        counters.hits += self.hits.get();
+        counters.misses += self.misses.get();
+        counters.pending += self.pending.get();
+        counters.translated += self.translated.get();
+        counters.refused += self.refused.get();
+        counters.stalled_nanoseconds += self.stalled.get();
     }
 }

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use ash::{ext, vk};
+use emu_cache::Cache;
 use emu_shader::Host;
 
+use crate::binaries::Binaries;
 use crate::state::FixedState;
 use crate::{Error, Features, Unsupported};
 
@@ -61,6 +63,7 @@ pub(crate) struct Gpu {
     pub limits: vk::PhysicalDeviceLimits,
     pub host: Host,
     pub pipeline_cache: vk::PipelineCache,
+    pub binaries: Option<Binaries>,
 }
 
 impl Gpu {
@@ -72,13 +75,14 @@ impl Gpu {
         device: &ash::Device,
         mut features: Features,
         host: Option<Host>,
+        cache: Option<Arc<Cache>>,
     ) -> Result<Self, Error> {
         Unsupported::unless(features.required, "required")?;
         features.dynamic_raster &= features.depth_clip && features.depth_clip_control && features.provoking_last;
         // SAFETY: the caller vouches for the handles.
-        let (limits, host, pipeline_cache) = unsafe {
+        let (properties, host, pipeline_cache) = unsafe {
             (
-                instance.get_physical_device_properties(physical).limits,
+                instance.get_physical_device_properties(physical),
                 host.unwrap_or_else(|| describe_host(instance, physical, &features)),
                 device.create_pipeline_cache(&Default::default(), None),
             )
@@ -89,7 +93,8 @@ impl Gpu {
             device: device.clone(),
             dynamic: ext::extended_dynamic_state3::Device::new(instance, device),
             features,
-            limits,
+            limits: properties.limits,
+            binaries: cache.map(|cache| Binaries::new(cache, &properties, &features)),
             host: Host { push_constant_bytes: host.push_constant_bytes.min(4 * PUSH_DWORDS as u32), ..host },
             pipeline_cache: pipeline_cache.map_err(Error::driver("vkCreatePipelineCache"))?,
         })
@@ -147,6 +152,7 @@ objects! {
     DescriptorPool: destroy_descriptor_pool;
     DescriptorSetLayout: destroy_descriptor_set_layout;
     Pipeline: destroy_pipeline;
+    PipelineCache: destroy_pipeline_cache;
     PipelineLayout: destroy_pipeline_layout;
     Sampler: destroy_sampler;
     ShaderModule: destroy_shader_module;

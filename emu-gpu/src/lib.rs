@@ -10,6 +10,7 @@
 // This crate is the boundary to Vulkan.
 #![allow(unsafe_code)]
 
+mod binaries;
 mod bindings;
 mod code;
 mod compile;
@@ -25,6 +26,7 @@ mod image;
 mod layout;
 mod pipelines;
 mod prepared;
+pub mod record;
 mod sampler;
 mod service;
 mod shaders;

@@ -7,6 +7,7 @@ use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, Handle};
 use dashmap::DashMap;
 use emu_shader::{Module, Part};
 
+use crate::binaries::Recipe;
 use crate::gpu::Owned;
 use crate::layout::SetLayout;
 use crate::service::Shared;
@@ -61,6 +62,10 @@ impl Pipelines {
         self.pipelines.len()
     }
 
+    pub fn has(&self, key: PipelineKey) -> bool {
+        self.pipelines.contains_key(&key)
+    }
+
     pub fn state_id(&self, baked: &FixedState) -> StateId {
         let mut states = lock(&self.states);
         let next = StateId(states.len() as u32 + 1);
@@ -90,6 +95,12 @@ fn modules(variants: &[Option<Arc<Variant>>]) -> Vec<&Module> {
     variants.iter().flatten().flat_map(|variant| &variant.shader.modules).collect()
 }
 
+/// Whether the cache has the driver's binary of the pipeline in its final form.
+pub(crate) fn is_stored(shared: &Shared, variants: &Variants, baked: Option<&FixedState>) -> bool {
+    let recipe = Recipe { modules: &modules(variants), graphics: baked.map(|state| (compile::WHOLE, state)) };
+    shared.gpu.binaries.as_ref().is_some_and(|binaries| binaries.has(recipe))
+}
+
 fn build(
     shared: &Arc<Shared>,
     variants: Variants,
@@ -103,8 +114,10 @@ fn build(
         .collect::<Result<Vec<_>, _>>()?;
     let layout = shared.layouts.pipeline(gpu, &Vec::from_iter(sets.iter().map(|set| set.layout.handle)))?;
     let mesh = compile::is_mesh(modules(&variants));
-    // Nothing waits for a pre-warmed pipeline, so it is made in its final form at once.
-    let linked = baked.filter(|_| gpu.features.pipeline_libraries && priority == Priority::Draw);
+    // Nothing waits for a pre-warmed pipeline, and a stored one is quick, so those are made in their final form at once.
+    let linked = baked.filter(|state| {
+        gpu.features.pipeline_libraries && priority == Priority::Draw && !is_stored(shared, &variants, Some(state))
+    });
     let object = match (linked, baked) {
         (Some(state), _) => link(shared, &variants, &state, layout, mesh)?,
         (None, Some(state)) => compile::graphics(gpu, compile::WHOLE, &modules(&variants), &state, layout)?,

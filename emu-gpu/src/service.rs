@@ -15,6 +15,7 @@ use crate::frames::Frames;
 use crate::gpu::{Gpu, Owned};
 use crate::layout::Layouts;
 use crate::pipelines::Pipelines;
+use crate::record::{self, Profile};
 use crate::shaders::Shaders;
 use crate::workers::{Priority, Queue, Workers, lock};
 use crate::{Context, Counters, Error, Features, Frame, Sampler, Unsupported};
@@ -30,6 +31,8 @@ pub struct Config {
     pub host: Option<Host>,
     /// Where translations are kept between runs.
     pub cache: Option<Arc<Cache>>,
+    /// Builds the cache's pipelines in the background, in the order in which the game first used them.
+    pub build_cached: bool,
     /// The number of compile threads; at least one is started.
     pub threads: usize,
     /// Replaces linked pipelines with optimised ones in the background.
@@ -40,7 +43,15 @@ impl Config {
     /// Exact translation, no cache, and compile threads on half of the cores.
     pub fn new(features: Features) -> Self {
         let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get() / 2);
-        Self { features, options: Options::default(), host: None, cache: None, threads, optimize: true }
+        Self {
+            features,
+            options: Options::default(),
+            host: None,
+            cache: None,
+            build_cached: true,
+            threads,
+            optimize: true,
+        }
     }
 }
 
@@ -48,6 +59,7 @@ pub(crate) struct Shared {
     pub gpu: Arc<Gpu>,
     pub options: Options,
     pub optimize: bool,
+    pub cache: Option<Arc<Cache>>,
     pub code: CodeWatch,
     pub shaders: Shaders,
     pub queue: Arc<Queue>,
@@ -101,13 +113,20 @@ impl Service {
         device: &ash::Device,
         config: Config,
     ) -> Result<Self, Error> {
-        let Config { features, options, host, cache, threads, optimize } = config;
+        if let Some(cache) = &config.cache {
+            // SAFETY: the conditions are the caller's own.
+            let supported = unsafe { Features::supported(instance, physical) };
+            Profile::new(&config, supported.map_err(Error::driver("vkEnumerateDeviceExtensionProperties"))?)
+                .store(cache);
+        }
+        let Config { features, options, host, cache, build_cached, threads, optimize } = config;
         // SAFETY: the conditions are the caller's own.
-        let gpu = Arc::new(unsafe { Gpu::new(instance, physical, device, features, host) }?);
+        let gpu = Arc::new(unsafe { Gpu::new(instance, physical, device, features, host, cache.clone()) }?);
         let queue = Arc::new(Queue::default());
         let workers = Workers::spawn(&queue, threads.max(1)).map_err(|error| Error::Thread(Arc::new(error)))?;
-        let shared = Shared {
-            shaders: Shaders::new(&gpu.host, &options, cache),
+        let shared = Arc::new(Shared {
+            shaders: Shaders::new(&gpu.host, &options, cache.clone()),
+            cache,
             gpu,
             options,
             optimize,
@@ -118,8 +137,11 @@ impl Service {
             layouts: Default::default(),
             samplers: Default::default(),
             tallies: Default::default(),
-        };
-        Ok(Self { _workers: Arc::new(workers), shared: Arc::new(shared) })
+        });
+        if let Some(cache) = shared.cache.clone().filter(|_| build_cached) {
+            record::build_in_background(&shared, cache, threads.max(1));
+        }
+        Ok(Self { _workers: Arc::new(workers), shared })
     }
 
     /// A context for one thread that processes commands for this instruction set. Keep it: it remembers.

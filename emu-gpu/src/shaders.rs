@@ -11,7 +11,7 @@ use emu_shader::{CodeHash, Guest, Host, Options, Part, Shader};
 use crate::workers::lock;
 
 /// Names the translator whose output the cache holds.
-const BUILD: &str = env!("CARGO_PKG_VERSION");
+pub(crate) const BUILD: &str = env!("TRANSLATOR_BUILD");
 
 /// Stands for a [`Variant`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

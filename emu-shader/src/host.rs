@@ -82,6 +82,7 @@ impl Host {
 
 /// Choices of the caller. The defaults are exact.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Options {
     /// Lets the driver fuse `v_mad_f32`, which then rounds once, except in shaders that export a position.
     pub fuse_mad: bool,

@@ -63,11 +63,16 @@ pub fn rgb(image: &Image, bytes: &[u8]) -> Option<(u32, u32, Vec<u8>)> {
 /// [`rgb`] as a PNG file.
 pub fn png(image: &Image, bytes: &[u8]) -> Option<Vec<u8>> {
     let (width, height, pixels) = rgb(image, bytes)?;
+    encode(width, height, &pixels)
+}
+
+/// 8-bit RGB pixels as a PNG file.
+pub fn encode(width: u32, height: u32, pixels: &[u8]) -> Option<Vec<u8>> {
     let mut file = Vec::new();
     let mut encoder = png::Encoder::new(&mut file, width, height);
     encoder.set_color(png::ColorType::Rgb);
     let mut writer = encoder.write_header().ok()?;
-    writer.write_image_data(&pixels).and_then(|()| writer.finish()).ok()?;
+    writer.write_image_data(pixels).and_then(|()| writer.finish()).ok()?;
     Some(file)
 }
 

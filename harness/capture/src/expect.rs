@@ -89,7 +89,8 @@ impl Element {
         }
     }
 
-    fn show(self, value: f64) -> String {
+    /// A value as messages print it.
+    pub fn show(self, value: f64) -> String {
         match self {
             Self::U8 | Self::U16 | Self::U32 => format!("{:#x}", value as u32),
             Self::F16 | Self::F32 => format!("{:?}", value as f32),
@@ -130,15 +131,11 @@ impl Expect {
 
     /// Compares the start of `got` with the expected bytes.
     pub fn compare(&self, got: &[u8]) -> Result<(), Mismatch> {
-        let Some(got) = got.get(..self.bytes.len()) else {
+        if got.len() < self.bytes.len() {
             return Err(Mismatch::Short { place: self.place(), got: got.len(), want: self.bytes.len() });
-        };
-        let (got, want) = (self.in_order(got), self.in_order(&self.bytes));
+        }
         let Self { element, outliers: allowed, .. } = *self;
-        let mut differences = (got.chunks(element.size()).zip(want.chunks(element.size())))
-            .map(|(got, want)| (element.value(got), element.value(want)))
-            .enumerate()
-            .filter(|&(_, (got, want))| !self.matches(got, want));
+        let mut differences = self.differences(got);
         let Some((first, (got, want))) = differences.next() else { return Ok(()) };
         let (count, largest) = differences.fold((1, (got - want).abs()), |(count, largest), (_, (got, want))| {
             (count + 1, largest.max((got - want).abs()))
@@ -148,6 +145,15 @@ impl Expect {
         }
         let total = self.bytes.len() / element.size();
         Err(Mismatch::Values { place: self.place(), element, count, total, allowed, largest, first, got, want })
+    }
+
+    /// Each element that does not match: its index, and the values got and wanted.
+    pub fn differences(&self, got: &[u8]) -> impl Iterator<Item = (usize, (f64, f64))> {
+        let (got, want) = (self.in_order(&got[..got.len().min(self.bytes.len())]), self.in_order(&self.bytes));
+        let size = self.element.size();
+        let value = move |bytes: &[u8], index: usize| self.element.value(&bytes[index * size..][..size]);
+        let pairs = (0..got.len() / size).map(move |index| (index, (value(&got, index), value(&want, index))));
+        pairs.filter(|&(_, (got, want))| !self.matches(got, want))
     }
 
     /// Whether one element is close enough. An infinity matches only itself.
@@ -164,7 +170,8 @@ impl Expect {
         records.concat().into()
     }
 
-    fn place(&self) -> String {
+    /// The target and its name, as messages print them.
+    pub fn place(&self) -> String {
         match &self.name {
             Some(name) => format!("{} ({name})", self.target),
             None => self.target.to_string(),

@@ -1,9 +1,13 @@
 //! The subcommands, one a file, and what they share.
 
 pub mod bench;
+pub mod cache;
 pub mod diff;
 pub mod disasm;
+pub mod disasm;
 pub mod generate;
+pub mod prewarm;
+pub mod report;
 pub mod run;
 pub mod scan;
 pub mod translate;
@@ -35,6 +39,9 @@ enum Command {
     Scan(scan::Arguments),
     Diff(diff::Arguments),
     Generate(generate::Arguments),
+    Prewarm(prewarm::Arguments),
+    Cache(cache::Arguments),
+    Report(report::Arguments),
     #[command(subcommand)]
     Bench(bench::Command),
 }
@@ -49,6 +56,9 @@ impl Cli {
             Command::Scan(arguments) => scan::run(arguments, &self.global),
             Command::Diff(arguments) => diff::run(arguments, &self.global),
             Command::Generate(arguments) => generate::run(arguments, &self.global),
+            Command::Prewarm(arguments) => prewarm::run(arguments, &self.global),
+            Command::Cache(arguments) => cache::run(arguments, &self.global),
+            Command::Report(arguments) => report::run(arguments, &self.global),
             Command::Bench(command) => bench::run(command, &self.global),
         }
     }
@@ -66,6 +76,9 @@ pub struct Global {
     /// Leaves optional Vulkan features off, such as mesh_shader,pipeline_libraries
     #[arg(long, global = true, value_name = "FEATURES", value_delimiter = ',')]
     pub without: Vec<String>,
+    /// Does the jobs of a parent `run` or `prewarm`
+    #[arg(long, global = true, hide = true)]
+    pub child: bool,
 }
 
 impl Global {

@@ -1,8 +1,10 @@
 //! `gcn2vk run`.
 
+use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use emu_gpu::cache::Cache;
@@ -10,8 +12,12 @@ use gcn2vk_capture::{Capture, Target};
 
 use super::translate::TranslatorArguments;
 use super::{Global, describe, find_cases, load_case, print, progress};
-use crate::emulator::{Emulator, Outcome, RunError, Translation};
+use crate::children::{self, Children, Lost};
+use crate::emulator::{Device, Emulator, Outcome, RunError, Translation};
 use crate::picture;
+pub use crate::report::Status;
+use crate::report::{CaseReport, Evidence, ReportOptions, Reports, Spirv};
+use crate::shard::Shard;
 
 /// Replays captures and compares the output
 #[derive(clap::Args)]
@@ -31,6 +37,17 @@ pub struct Arguments {
     /// Saves the images that each capture draws in DIR
     #[arg(long, value_name = "DIR")]
     png: Option<PathBuf>,
+    /// How many child processes run cases. With 0 they run in this one, for a debugger or a profiler
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    jobs: usize,
+    /// Runs only the Ith of N shares, counted from 1
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Gives up on a case after this long
+    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = children::seconds)]
+    time_limit: Duration,
+    #[command(flatten)]
+    reports: ReportOptions,
     #[command(flatten)]
     translator: TranslatorArguments,
 }
@@ -49,18 +66,6 @@ pub enum Engine {
     Gpu(Box<Emulator>, Translation),
     /// The reference interpreter.
     Interpreter,
-}
-
-/// How a case ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    /// The output is as expected.
-    Pass,
-    /// It ran, and the output differs or the validation layer found fault.
-    Fail,
-    /// It could not be run.
-    Error,
 }
 
 /// What became of one capture.
@@ -142,38 +147,77 @@ fn save_pictures(folder: &Path, case: &Path, capture: &Capture, outcome: &Outcom
     Ok(())
 }
 
-/// Runs every case, and says whether all passed.
-pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
-    let engine = arguments.engine(global)?;
-    let (cases, mut json) = (find_cases(&arguments.paths), global.json()?);
-    let bar = progress(cases.len());
-    let mut counts = [0; 3];
-    for path in &cases {
-        let name = path.display().to_string();
-        bar.set_message(name.clone());
+/// Runs cases in this process.
+struct Runner<'a> {
+    arguments: &'a Arguments,
+    global: &'a Global,
+    engine: Option<Engine>,
+}
+
+impl Runner<'_> {
+    fn report(&mut self, path: &Path) -> CaseReport {
+        self.try_report(path).unwrap_or_else(|error| CaseReport::new(path, Status::Error, describe(&error)))
+    }
+
+    fn try_report(&mut self, path: &Path) -> Result<CaseReport> {
+        let engine = self.engine.take().map_or_else(|| self.arguments.engine(self.global), Ok)?;
+        let start = Instant::now();
         let Case { status, message, run } = engine.run_case(path);
-        if let (Some(folder), Some((capture, outcome))) = (&arguments.png, &run) {
-            save_pictures(folder, path, capture, outcome)
+        let mut report =
+            CaseReport { seconds: start.elapsed().as_secs_f64(), ..CaseReport::new(path, status, message) };
+        // A lost device must not cost the cases that follow.
+        self.engine =
+            Some(engine).filter(|engine| !matches!(engine, Engine::Gpu(emulator, _) if emulator.device().is_lost()));
+        let Some((capture, outcome)) = run else { return Ok(report) };
+        if let Some(folder) = &self.arguments.png {
+            save_pictures(folder, path, &capture, &outcome)
                 .with_context(|| format!("cannot write {}", folder.display()))?;
         }
-        let translated = run.map_or(0, |(_, outcome)| outcome.translated);
-        json.write(
-            &serde_json::json!({ "case": name, "status": status, "message": message, "translated": translated }),
-        )?;
-        match status {
-            Status::Pass => print(&bar, format_args!("pass  {name}"))?,
-            Status::Fail => print(&bar, format_args!("FAIL  {name}: {message}"))?,
-            Status::Error => print(&bar, format_args!("ERROR {name}: {message}"))?,
+        let modules =
+            Vec::from_iter(outcome.shaders.iter().flat_map(|shader| &shader.modules).map(|module| &module.words[..]));
+        report.spirv = (!modules.is_empty()).then(|| Spirv::of(&modules));
+        report.translated = outcome.translated;
+        if status == Status::Fail {
+            report.evidence = Evidence::gather(&capture, &outcome);
         }
-        counts[status as usize] += 1;
+        Ok(report)
+    }
+}
+
+/// Runs every case, and says whether all passed or, with a baseline, whether none got worse.
+pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
+    let mut runner = Runner { arguments, global, engine: None };
+    if global.child {
+        children::serve(|path: OsString| runner.report(path.as_ref()))?;
+        return Ok(true);
+    }
+    let on = match arguments.engine {
+        EngineKind::Gpu => Device::open(&global.device(arguments.validate))?.name,
+        EngineKind::Interpreter => "the interpreter".to_owned(),
+    };
+    let reports = Reports::prepare(&arguments.reports)?;
+    let paths =
+        Vec::from_iter(Shard::pick(arguments.shard, find_cases(&arguments.paths)).into_iter().map(OsString::from));
+    let (bar, mut json, mut cases) = (progress(paths.len()), global.json()?, Vec::new());
+    let mut finished = |report: CaseReport| {
+        let CaseReport { case, message, .. } = &report;
+        match report.status {
+            Status::Pass => print(&bar, format_args!("pass  {case}"))?,
+            Status::Fail => print(&bar, format_args!("FAIL  {case}: {message}"))?,
+            Status::Error => print(&bar, format_args!("ERROR {case}: {message}"))?,
+        }
         bar.inc(1);
+        json.write(cases.push_mut(report))
+    };
+    if arguments.jobs == 0 {
+        paths.iter().try_for_each(|path| finished(runner.report(path.as_ref())))?;
+    } else {
+        let children =
+            Children { command: children::same_command, count: arguments.jobs, time_limit: arguments.time_limit };
+        children.run(&paths, |path, answer: Result<CaseReport, Lost>| {
+            finished(answer.unwrap_or_else(|lost| CaseReport::new(path.as_ref(), Status::Error, lost.to_string())))
+        })?;
     }
     bar.finish_and_clear();
-    let [passed, failed, errors] = counts;
-    let on = match &engine {
-        Engine::Gpu(emulator, _) => &emulator.device().name,
-        Engine::Interpreter => "the interpreter",
-    };
-    print(&bar, format_args!("{passed} passed, {failed} failed, {errors} could not run, on {on}"))?;
-    Ok(passed == cases.len())
+    reports.finish(cases, &format!(", on {on}"))
 }

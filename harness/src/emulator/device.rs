@@ -238,6 +238,12 @@ impl Device {
         unsafe { Service::new(self.instance(), self.physical, self.handle(), config) }
     }
 
+    /// Whether the driver has given the device up, as it does after a shader that hangs or faults.
+    pub fn is_lost(&self) -> bool {
+        // SAFETY: the lock gives this thread the queue alone.
+        unsafe { self.handle().queue_wait_idle(*lock(&self.queue)) == Err(vk::Result::ERROR_DEVICE_LOST) }
+    }
+
     /// Whether the validation layer is on.
     pub fn is_validating(&self) -> bool {
         self.instance.messenger.is_some()

@@ -140,7 +140,14 @@ impl Emulator {
         let mut services = device::lock(&self.services);
         if !services.iter().any(|(known, _)| known == translation) {
             let Translation { options, host } = translation.clone();
-            let config = Config { options, host, cache: self.cache.clone(), ..Config::new(self.device.features) };
+            // A run builds what it draws and no more, so that it can count what it translated.
+            let config = Config {
+                options,
+                host,
+                cache: self.cache.clone(),
+                build_cached: false,
+                ..Config::new(self.device.features)
+            };
             // SAFETY: the services are dropped before the device, and each run waits for its commands.
             services.push((translation.clone(), unsafe { self.device.start_service(config) }?));
         }

@@ -1,5 +1,6 @@
 //! `gcn2vk bench`.
 
+mod cache;
 mod lookup;
 mod translate;
 
@@ -18,12 +19,15 @@ pub enum Command {
     Translate(translate::Arguments),
     /// A warm draw through the public interface, bindings included
     Lookup(lookup::Arguments),
+    /// Opening and reading a large cache
+    Cache(cache::Arguments),
 }
 
 /// Runs a benchmark, and says whether every case could be measured.
 pub fn run(command: &Command, global: &Global) -> Result<bool> {
     match command {
         Command::Translate(arguments) => translate::run(arguments, global),
+        Command::Cache(arguments) => cache::run(arguments, global),
         Command::Lookup(arguments) => lookup::run(arguments, global),
     }
 }

@@ -4,7 +4,6 @@ pub mod bench;
 pub mod cache;
 pub mod diff;
 pub mod disasm;
-pub mod disasm;
 pub mod generate;
 pub mod prewarm;
 pub mod report;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use emu_cache::{Cache, Key, Record, RecordKind};
-use emu_guest::{Program, Registers};
+use emu_guest::{GuestMemory, Program, Registers};
 use emu_shader::isa::{self, Isa, Op};
 use emu_shader::{CodeHash, Guest, Part, Shader, Slot};
 use serde::{Deserialize, Serialize};
@@ -53,6 +53,8 @@ pub fn describe(guest: &Guest<'_>, shaders: &[&Shader]) -> Vec<Record> {
         for range in &shader.code {
             let code = recording.take(Slot::address(range.address, &slots), range.bytes.into());
             if takes_its_address(guest.isa, &code) {
+                // A jump table may lead as far as the code's mapping does.
+                recording.mapped_len(code.address);
                 recording.take(code.end(), CONSTANT_BYTES);
             }
         }

@@ -191,18 +191,7 @@ pub(crate) fn graphics(
         .sample_mask(&mask)
         .alpha_to_coverage_enable(state.multisample.alpha_to_coverage);
 
-    let attachments = state.color.blends.map(|blend| {
-        let equation = blend.host_equation();
-        vk::PipelineColorBlendAttachmentState::default()
-            .blend_enable(blend.equations.is_some())
-            .src_color_blend_factor(equation.src_color_blend_factor)
-            .dst_color_blend_factor(equation.dst_color_blend_factor)
-            .color_blend_op(equation.color_blend_op)
-            .src_alpha_blend_factor(equation.src_alpha_blend_factor)
-            .dst_alpha_blend_factor(equation.dst_alpha_blend_factor)
-            .alpha_blend_op(equation.alpha_blend_op)
-            .color_write_mask(blend.write_mask)
-    });
+    let attachments = state.color.blends.map(|blend| blend.attachment_state());
     let blend = vk::PipelineColorBlendStateCreateInfo::default()
         .logic_op_enable(state.color.logic_op.is_some())
         .logic_op(state.color.logic_op.unwrap_or(vk::LogicOp::COPY))

@@ -47,6 +47,11 @@ impl Memory {
         Self { regions }
     }
 
+    /// Adds a region that neither overlaps nor touches another.
+    pub fn map(&mut self, region: Region) {
+        self.regions.insert(self.regions.partition_point(|known| known.address < region.address), region);
+    }
+
     /// The joined regions.
     pub fn regions(&self) -> &[Region] {
         &self.regions

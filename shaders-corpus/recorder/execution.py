@@ -129,12 +129,11 @@ def aspect(image: Image) -> int:
     return vk.VK_IMAGE_ASPECT_DEPTH_BIT if image.format[0] in "Dd" else vk.VK_IMAGE_ASPECT_COLOR_BIT
 
 
-class Run(ExitStack):
-    """The Vulkan objects of one scene, destroyed when the context ends."""
+class Interface:
+    """A scene's shaders, and what they bind. It needs no device."""
 
-    def __init__(self, device: Device, scene: Scene, wave_size: int | None) -> None:
-        super().__init__()
-        self.device, self.scene, self.wave_size, self.s = device, scene, wave_size, Structs()
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
         self.spirv = {stage: compile_glsl(stage, source) for stage, source in scene.shaders().items()}
         self.allocations: dict[Resource, Allocation] = {}
         self.slots: dict[tuple[int, int], Slot] = {}
@@ -156,11 +155,11 @@ class Run(ExitStack):
                 slot.stages |= STAGES[stage]
         if unused := bound.keys() - self.slots.keys():
             raise SceneError(f"no shader declares (set, binding) {sorted(unused)}")
-        if self.push_stages and not self._push():
+        if self.push_stages and not self.push_constants():
             raise SceneError("a shader declares push constants and the scene gives none")
         self.slots = dict(sorted(self.slots.items()))
 
-    def _push(self) -> bytes:
+    def push_constants(self) -> bytes:
         """The push constants, in which an address is 0 until its buffer exists."""
         data = b""
         for part in self.scene.push_parts():
@@ -169,6 +168,15 @@ class Run(ExitStack):
                 part = np.uint64(allocation.address + part.offset if allocation else 0)
             data += pack(part)
         return data + bytes(-len(data) % 4)
+
+
+class Run(Interface, ExitStack):
+    """The Vulkan objects of one scene, destroyed when the context ends."""
+
+    def __init__(self, device: Device, scene: Scene, wave_size: int | None) -> None:
+        Interface.__init__(self, scene)
+        ExitStack.__init__(self)
+        self.device, self.wave_size, self.s = device, wave_size, Structs()
 
     def create(self, kind: str, **fields: object) -> Handle:
         info = getattr(self.s, f"{kind}CreateInfo")(**fields)
@@ -401,7 +409,11 @@ class Run(ExitStack):
         """Makes the pipeline, and returns the seconds that the driver took."""
         s, device = self.s, self.device.handle
         self.set_layouts = [self._set_layout(i) for i in range(max((g + 1 for g, _ in self.slots), default=0))]
-        ranges = [s.PushConstantRange(stageFlags=self.push_stages, size=len(self._push()))] if self.push_stages else []
+        ranges = (
+            [s.PushConstantRange(stageFlags=self.push_stages, size=len(self.push_constants()))]
+            if self.push_stages
+            else []
+        )
         self.layout = self.create("PipelineLayout", pSetLayouts=self.set_layouts, pPushConstantRanges=ranges)
         if isinstance(self.scene, Draw):
             create, info = vk.vkCreateGraphicsPipelines, self._graphics_info(self.scene, self.layout)
@@ -510,7 +522,7 @@ class Run(ExitStack):
             offsets = [part.offset if part.dynamic else 0 for part in parts]
             vk.vkCmdBindDescriptorSets(commands, point, self.layout, 0, len(sets), sets, len(offsets), offsets or None)
         if self.push_stages:
-            push = self._push()
+            push = self.push_constants()
             vk.vkCmdPushConstants(commands, self.layout, self.push_stages, 0, len(push), vk.ffi.from_buffer(push))
         if isinstance(self.scene, Compute):
             vk.vkCmdDispatch(commands, *self.scene.group_counts)

@@ -13,6 +13,9 @@ TEXEL_FORMATS = {
     "32_UINT": ("R32_UINT", 4),
     "32_FLOAT": ("R32_SFLOAT", 4),
     "32_32_32_32_FLOAT": ("R32G32B32A32_SFLOAT", 16),
+    "D16": ("D16_UNORM", 2),
+    "D32": ("D32_SFLOAT", 4),
+    "S8": ("S8_UINT", 1),
 }
 
 

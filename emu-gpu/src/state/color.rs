@@ -28,6 +28,20 @@ pub struct Blend {
 }
 
 impl Blend {
+    /// The blending as a pipeline holds it.
+    pub fn attachment_state(&self) -> vk::PipelineColorBlendAttachmentState {
+        let [color, alpha] = self.equations.unwrap_or_default();
+        vk::PipelineColorBlendAttachmentState::default()
+            .blend_enable(self.equations.is_some())
+            .src_color_blend_factor(color.src)
+            .dst_color_blend_factor(color.dst)
+            .color_blend_op(color.op)
+            .src_alpha_blend_factor(alpha.src)
+            .dst_alpha_blend_factor(alpha.dst)
+            .alpha_blend_op(alpha.op)
+            .color_write_mask(self.write_mask)
+    }
+
     pub(crate) fn host_equation(&self) -> vk::ColorBlendEquationEXT {
         let [color, alpha] = self.equations.unwrap_or_default();
         vk::ColorBlendEquationEXT {

@@ -106,7 +106,7 @@ impl DrawValues {
         if state.raster.depth_bias {
             let back = if state.raster.cull == vk::CullModeFlags::FRONT { 2 } else { 0 };
             self.depth_bias = DepthBias {
-                constant: registers.float(reg::PA_SU_POLY_OFFSET_FRONT_OFFSET + back),
+                constant: registers.float(reg::PA_SU_POLY_OFFSET_FRONT_OFFSET + back) * bias_unit(state, registers),
                 clamp: registers.float(reg::PA_SU_POLY_OFFSET_CLAMP),
                 // The guest measures slopes over a sixteenth of a pixel.
                 slope: registers.float(reg::PA_SU_POLY_OFFSET_FRONT_SCALE + back) / 16.0,
@@ -189,6 +189,14 @@ impl DrawValues {
             DepthTarget { image, stencil_address: has_stencil.then_some(stencil) }
         });
     }
+}
+
+/// The guest's unit of constant depth offset, in the host's. A float's unit is that of depths from 0.5 to 1.
+fn bias_unit(state: &FixedState, registers: &Registers) -> f32 {
+    use reg::PA_SU_POLY_OFFSET_DB_FMT_CNTL::{DB_IS_FLOAT_FMT, NEG_NUM_DB_BITS};
+    let word = registers.get(reg::PA_SU_POLY_OFFSET_DB_FMT_CNTL);
+    let host_bits = if state.depth.depth_format == vk::Format::D16_UNORM { 16 } else { 24 };
+    2f32.powi(NEG_NUM_DB_BITS.signed(word).min(0) - DB_IS_FLOAT_FMT.of(word) as i32 + host_bits)
 }
 
 #[inline]

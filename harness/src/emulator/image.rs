@@ -5,9 +5,10 @@ use gcn2vk_capture as capture;
 use gpu_allocator::MemoryLocation;
 
 use super::RunError;
-use super::buffer::{Buffer, Memory};
+use super::buffer::Memory;
 use super::commands::Commands;
 use super::device::Device;
+use super::plane::Plane;
 
 /// All that a command does with one image, which decides how the image is made.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,43 +37,6 @@ pub(super) fn as_depth(format: vk::Format) -> Option<vk::Format> {
 
 fn as_color(format: vk::Format) -> vk::Format {
     DEPTH_AND_COLOR.iter().find(|&&(depth, _)| format == depth).map_or(format, |&(_, color)| color)
-}
-
-/// One of the capture's images, as one aspect of an image on the device.
-struct Plane<'a> {
-    /// The image's index in the capture.
-    index: usize,
-    aspect: Aspect,
-    /// 16-bit depth is held as floats, because of the stencil beside it.
-    widened: bool,
-    staging: Buffer<'a>,
-    copies: Vec<vk::BufferImageCopy>,
-}
-
-impl<'a> Plane<'a> {
-    fn new(
-        device: &'a Device,
-        index: usize,
-        source: &capture::Image,
-        aspect: Aspect,
-        widened: bool,
-    ) -> Result<Self, RunError> {
-        let staging = if widened {
-            let depths = source.bytes.as_chunks().0.iter().map(|&bytes| f32::from(u16::from_le_bytes(bytes)) / 65535.0);
-            Buffer::with_bytes(device, &Vec::from_iter(depths.flat_map(f32::to_le_bytes)))?
-        } else {
-            Buffer::with_bytes(device, &source.bytes)?
-        };
-        let copies = (0..source.levels).map(|level| {
-            let [width, height, depth] = source.level_extent(level);
-            let layers = vk::ImageSubresourceLayers::default().aspect_mask(aspect).mip_level(level);
-            vk::BufferImageCopy::default()
-                .buffer_offset((source.level_offset(level) as u64) << u32::from(widened))
-                .image_subresource(layers.layer_count(source.layers))
-                .image_extent(vk::Extent3D { width, height, depth })
-        });
-        Ok(Self { index, aspect, widened, staging, copies: copies.collect() })
-    }
 }
 
 /// An image in the general layout, with its views.
@@ -117,9 +81,11 @@ impl<'a> Image<'a> {
         if source.format.block_bytes() != texel_bytes || own != Aspect::COLOR && source.format.block_side() != 1 {
             return Err(refuse("its texels are not those of the depth or stencil format that the draw uses"));
         }
-        if source.samples != 1 {
-            return Err(refuse("it is multisampled, and cannot be uploaded"));
-        }
+        let by_shader = match own {
+            _ if source.samples == 1 => Usage::empty(),
+            Aspect::COLOR => Usage::SAMPLED | Usage::STORAGE,
+            _ => Usage::SAMPLED,
+        };
 
         let [width, height, depth] = source.extent;
         let dimensions = uses.dimensions.unwrap_or(vk::ImageType::TYPE_2D);
@@ -132,7 +98,7 @@ impl<'a> Image<'a> {
             .mip_levels(source.levels)
             .array_layers(source.layers)
             .samples(vk::SampleCountFlags::from_raw(source.samples))
-            .usage(uses.usage | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
+            .usage(uses.usage | by_shader | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
         if !is_supported(device, &info) {
             return Err(refuse("the device has no image of this format, shape and use"));
         }
@@ -153,12 +119,12 @@ impl<'a> Image<'a> {
             let requirements = vulkan.get_image_memory_requirements(handle);
             let memory = image.memory.insert(Memory::new(device, requirements, MemoryLocation::GpuOnly, false)?);
             vulkan.bind_image_memory(handle, memory.allocation.memory(), memory.allocation.offset())?;
-            image.record_upload(commands);
+            image.record_upload(commands)?;
             Ok(image)
         }
     }
 
-    fn record_upload(&self, commands: &Commands<'_>) {
+    fn record_upload(&mut self, commands: &Commands<'_>) -> Result<(), RunError> {
         let whole = vk::ImageSubresourceRange::default()
             .aspect_mask(self.aspects)
             .level_count(vk::REMAINING_MIP_LEVELS)
@@ -169,46 +135,19 @@ impl<'a> Image<'a> {
             .new_layout(vk::ImageLayout::GENERAL)
             .image(self.handle)
             .subresource_range(whole)];
-        let vulkan = self.device.handle();
-        // SAFETY: the buffer is recording, and each copy lies within its staging buffer and its level.
-        unsafe {
-            vulkan.cmd_pipeline_barrier2(
-                commands.buffer,
-                &vk::DependencyInfo::default().image_memory_barriers(&barriers),
-            );
-            for Plane { staging, copies, .. } in &self.planes {
-                vulkan.cmd_copy_buffer_to_image(
-                    commands.buffer,
-                    staging.handle,
-                    self.handle,
-                    vk::ImageLayout::GENERAL,
-                    copies,
-                );
-            }
-        }
+        let info = vk::DependencyInfo::default().image_memory_barriers(&barriers);
+        // SAFETY: the buffer is recording, outside a render pass.
+        unsafe { self.device.handle().cmd_pipeline_barrier2(commands.buffer, &info) };
+        self.planes.iter_mut().try_for_each(|plane| plane.record_upload(commands, self.handle, self.format))
     }
 
-    pub fn record_download(&self, commands: &Commands<'_>) {
-        for Plane { staging, copies, .. } in &self.planes {
-            let (vulkan, layout) = (self.device.handle(), vk::ImageLayout::GENERAL);
-            // SAFETY: as for the upload.
-            unsafe { vulkan.cmd_copy_image_to_buffer(commands.buffer, self.handle, layout, staging.handle, copies) };
-        }
+    pub fn record_download(&mut self, commands: &Commands<'_>) -> Result<(), RunError> {
+        self.planes.iter_mut().try_for_each(|plane| plane.record_download(commands, self.handle, self.format))
     }
 
     /// Puts what was downloaded in the capture's images.
     pub fn read_into(&self, images: &mut [capture::Image]) {
-        for plane in &self.planes {
-            let (bytes, downloaded) = (&mut images[plane.index].bytes, plane.staging.bytes());
-            if plane.widened {
-                for (narrow, &wide) in bytes.as_chunks_mut().0.iter_mut().zip(downloaded.as_chunks().0) {
-                    *narrow = ((f32::from_le_bytes(wide) * 65535.0).round() as u16).to_le_bytes();
-                }
-            } else {
-                let length = bytes.len();
-                bytes.copy_from_slice(&downloaded[..length]);
-            }
-        }
+        self.planes.iter().for_each(|plane| plane.read_into(&mut images[plane.index]));
     }
 
     /// A view of the plane that holds the capture's image `index`, or of all planes for a depth attachment.
@@ -271,6 +210,7 @@ impl Drop for Image<'_> {
     fn drop(&mut self) {
         // SAFETY: a run waits for its commands before it drops anything.
         unsafe {
+            self.planes.clear();
             self.views.iter().for_each(|&view| self.device.handle().destroy_image_view(view, None));
             self.device.handle().destroy_image(self.handle, None);
         }

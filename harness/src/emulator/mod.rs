@@ -8,8 +8,12 @@ mod commands;
 mod device;
 mod draw;
 mod image;
+mod objects;
+mod plane;
 mod replay;
 mod resources;
+mod samples;
+mod source;
 
 use std::sync::{Arc, Mutex};
 
@@ -21,6 +25,7 @@ use gcn2vk_capture::{Capture, Image, Mismatch, Region};
 
 pub use device::{Device, DeviceError, DeviceOptions};
 pub use replay::replay;
+pub use source::SourceScene;
 
 use crate::memory::Memory;
 
@@ -129,6 +134,16 @@ impl Emulator {
         self.with_service(translation, |service| {
             replay(&self.device, &mut service.context(capture.isa), capture, &memory, Wait::Forever)
         })
+    }
+
+    /// Lends `work` a service of its own. `work` must keep no clone of it, and leave no commands running.
+    pub fn with_new_service<T, E: From<emu_gpu::Error>>(
+        &self,
+        config: Config,
+        work: impl FnOnce(&Service) -> Result<T, E>,
+    ) -> Result<T, E> {
+        // SAFETY: the service is dropped here, while the device is borrowed.
+        work(&unsafe { self.device.start_service(config) }?)
     }
 
     /// Lends `work` the service for a new guest address space, as one frame. `work` must keep no clone of it.

@@ -42,7 +42,7 @@ pub fn replay(
         _ => unsafe { device.handle().cmd_dispatch(commands.buffer, groups[0], groups[1], groups[2]) },
     }
     commands.barrier();
-    resources.record_download();
+    resources.record_download()?;
     commands.barrier();
     commands.submit_and_wait()?;
 

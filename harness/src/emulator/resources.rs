@@ -128,11 +128,11 @@ impl<'a> Resources<'a> {
         Ok(Self { device, memory, commands, mappings, sources, images, written, extra, gds: None, groups })
     }
 
-    pub fn record_download(&self) {
+    pub fn record_download(&mut self) -> Result<(), RunError> {
         for Mapping { buffer, staging, lead } in &self.mappings {
             self.commands.copy(buffer, *lead, staging, 0, staging.size);
         }
-        self.images.values().for_each(|(image, _)| image.record_download(self.commands));
+        self.images.values_mut().try_for_each(|(image, _)| image.record_download(self.commands))
     }
 
     /// Memory, images and the addresses of the written images, once the download has run.

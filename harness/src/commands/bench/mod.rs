@@ -1,16 +1,20 @@
 //! `gcn2vk bench`.
 
 mod cache;
+mod compile;
+mod frames;
+mod game;
 mod lookup;
 mod translate;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use gcn2vk_capture::Capture;
+use indicatif::ProgressBar;
 use serde_json::{Value, json};
 
-use super::{Global, describe, find_cases, load_case, print, progress};
+use super::{Global, JsonLines, describe, find_cases, load_case, print, progress};
 
 /// Measures speed
 #[derive(clap::Subcommand)]
@@ -19,6 +23,10 @@ pub enum Command {
     Translate(translate::Arguments),
     /// A warm draw through the public interface, bindings included
     Lookup(lookup::Arguments),
+    /// How long a draw waits for the driver, beside the scene's own shaders. Turn the driver's cache off
+    Compile(compile::Arguments),
+    /// The time that frames spend in the service while shaders and states arrive, for each policy of waiting
+    Frames(frames::Arguments),
     /// Opening and reading a large cache
     Cache(cache::Arguments),
 }
@@ -29,6 +37,8 @@ pub fn run(command: &Command, global: &Global) -> Result<bool> {
         Command::Translate(arguments) => translate::run(arguments, global),
         Command::Cache(arguments) => cache::run(arguments, global),
         Command::Lookup(arguments) => lookup::run(arguments, global),
+        Command::Compile(arguments) => compile::run(arguments, global),
+        Command::Frames(arguments) => frames::run(arguments, global),
     }
 }
 
@@ -37,37 +47,42 @@ struct Table {
     rows: Vec<Value>,
     /// No case was refused.
     complete: bool,
+    bar: ProgressBar,
+    json: JsonLines,
 }
 
 impl Table {
-    /// Measures each capture below `paths`, and prints and writes the rows. `measure` gives JSON objects.
+    fn new(global: &Global, cases: usize) -> Result<Self> {
+        Ok(Self { rows: Vec::new(), complete: true, bar: progress(cases), json: global.json()? })
+    }
+
+    /// Prints and writes a row, which is a JSON object.
+    fn add(&mut self, case: &str, mut row: Value) -> Result<()> {
+        let cells = row.as_object().into_iter().flatten().map(|(key, value)| format!("{key}={}", cell(value)));
+        print(&self.bar, format_args!("{case} {}", Vec::from_iter(cells).join(" ")))?;
+        row["case"] = json!(case);
+        self.json.write(self.rows.push_mut(row))
+    }
+
+    /// Adds the rows that `measure` gives for each capture below `paths`.
     fn measure(
         paths: &[PathBuf],
         global: &Global,
-        mut measure: impl FnMut(&Capture) -> Result<Vec<Value>>,
+        mut measure: impl FnMut(&Path, &Capture) -> Result<Vec<Value>>,
     ) -> Result<Self> {
-        let (cases, mut json) = (find_cases(paths), global.json()?);
-        let bar = progress(cases.len());
-        let mut table = Self { rows: Vec::new(), complete: true };
-        for path in bar.wrap_iter(cases.iter()) {
+        let cases = find_cases(paths);
+        let mut table = Self::new(global, cases.len())?;
+        for path in &cases {
             let case = path.display().to_string();
-            match load_case(path).map_err(Into::into).and_then(|capture| measure(&capture)) {
-                Ok(rows) => {
-                    for mut row in rows {
-                        let cells =
-                            row.as_object().into_iter().flatten().map(|(key, value)| format!("{key}={}", cell(value)));
-                        print(&bar, format_args!("{case} {}", Vec::from_iter(cells).join(" ")))?;
-                        row["case"] = json!(case);
-                        json.write(table.rows.push_mut(row))?;
-                    }
-                }
+            match load_case(path).map_err(Into::into).and_then(|capture| measure(path, &capture)) {
+                Ok(rows) => rows.into_iter().try_for_each(|row| table.add(&case, row))?,
                 Err(error) => {
                     table.complete = false;
-                    bar.suspend(|| eprintln!("error: {case}: {}", describe(&error)));
+                    table.bar.suspend(|| eprintln!("error: {case}: {}", describe(&error)));
                 }
             }
+            table.bar.inc(1);
         }
-        bar.finish_and_clear();
         Ok(table)
     }
 
@@ -77,8 +92,9 @@ impl Table {
 
     /// Prints the last line, and gives the benchmark's result.
     fn conclude(&self, summary: impl std::fmt::Display) -> Result<bool> {
+        self.bar.finish_and_clear();
         if !self.rows.is_empty() {
-            print(&indicatif::ProgressBar::hidden(), summary)?;
+            print(&self.bar, summary)?;
         }
         Ok(self.complete)
     }

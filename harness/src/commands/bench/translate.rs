@@ -43,7 +43,7 @@ fn rows(shader: &Shader, time: Duration) -> impl Iterator<Item = Value> + use<> 
 pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
     let (host, options) = (arguments.host.host(), arguments.translator.options());
     let mut translator = Translator::new();
-    let table = Table::measure(&arguments.paths, global, |capture| {
+    let table = Table::measure(&arguments.paths, global, |_, capture| {
         let state = GuestState::new(capture);
         let mut measured = Vec::new();
         for &part in state.parts {

@@ -1,0 +1,173 @@
+//! The pipeline of a scene's own shaders, as a PC game would make it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use ash::vk;
+use emu_gpu::state::FixedState;
+use serde::Deserialize;
+
+use super::Device;
+use super::objects::Objects;
+
+/// The sets that every Vulkan device can bind.
+const SETS: u32 = 4;
+
+#[derive(Deserialize)]
+struct Binding {
+    set: u32,
+    binding: u32,
+    #[serde(rename = "type")]
+    kind: i32,
+    count: u32,
+    stages: u32,
+}
+
+#[derive(Deserialize)]
+struct VertexBuffer {
+    stride: u32,
+    per_instance: bool,
+}
+
+#[derive(Deserialize)]
+struct Attribute {
+    location: u32,
+    binding: u32,
+    format: i32,
+    offset: u32,
+}
+
+/// A scene's shaders and layout, as the recorder's `export.py` wrote them.
+#[derive(Deserialize)]
+pub struct SourceScene {
+    stages: BTreeMap<String, u32>,
+    bindings: Vec<Binding>,
+    push_bytes: u32,
+    buffers: Vec<VertexBuffer>,
+    attributes: Vec<Attribute>,
+    #[serde(skip)]
+    modules: Vec<Vec<u32>>,
+}
+
+impl SourceScene {
+    /// Reads the scene with this name from a folder of exports, if it is there.
+    pub fn load(folder: &Path, name: &str) -> Result<Option<Self>> {
+        let path = folder.join(format!("{name}.json"));
+        if !path.is_file() {
+            return Ok(None);
+        }
+        let read = || {
+            let mut scene: Self = serde_json::from_slice(&std::fs::read(&path)?)?;
+            ensure!(!scene.stages.is_empty() && scene.bindings.iter().all(|it| it.set < SETS), "not a scene's layout");
+            for stage in scene.stages.keys() {
+                let bytes = std::fs::read(folder.join(format!("{name}.{stage}.spv")))?;
+                scene.modules.push(emu_shader::spirv::words_from_bytes(&bytes)?);
+            }
+            Ok(Some(scene))
+        };
+        read().with_context(|| path.display().to_string())
+    }
+
+    /// The time that the driver takes to make the modules and one whole pipeline. `state` is that of the scene's draw.
+    pub fn compile(&self, device: &Device, state: Option<&FixedState>) -> Result<Duration, vk::Result> {
+        let mut objects = Objects::new(device);
+        let sets = self.bindings.iter().map(|binding| binding.set + 1).max().unwrap_or(0);
+        let set_layout = |set| {
+            let bindings = Vec::from_iter(self.bindings.iter().filter(|binding| binding.set == set).map(|binding| {
+                vk::DescriptorSetLayoutBinding::default()
+                    .binding(binding.binding)
+                    .descriptor_type(vk::DescriptorType::from_raw(binding.kind))
+                    .descriptor_count(binding.count)
+                    .stage_flags(vk::ShaderStageFlags::from_raw(binding.stages))
+            }));
+            // SAFETY: the recorder has run the scene with this layout.
+            unsafe { objects.set_layout(&vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings)) }
+        };
+        let layouts = (0..sets).map(set_layout).collect::<Result<Vec<_>, _>>()?;
+        let pushed = vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::ALL).size(self.push_bytes);
+        let ranges = Vec::from_iter((self.push_bytes > 0).then_some(pushed));
+        let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&layouts).push_constant_ranges(&ranges);
+        // SAFETY: as above.
+        let layout = unsafe { objects.layout(&info) }?;
+
+        let started = Instant::now();
+        let mut stages = Vec::new();
+        for (&flag, words) in self.stages.values().zip(&self.modules) {
+            // SAFETY: the module is glslang's.
+            let module = unsafe { objects.module(&vk::ShaderModuleCreateInfo::default().code(words)) }?;
+            let stage = vk::PipelineShaderStageCreateInfo::default().stage(vk::ShaderStageFlags::from_raw(flag));
+            stages.push(stage.module(module).name(c"main"));
+        }
+        objects.pipeline(match state {
+            Some(state) => self.graphics(device, &stages, layout, state),
+            None => {
+                let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(layout);
+                // SAFETY: the layout is the module's own.
+                unsafe { device.handle().create_compute_pipelines(Default::default(), &[info], None) }
+            }
+        })?;
+        Ok(started.elapsed())
+    }
+
+    fn graphics(
+        &self,
+        device: &Device,
+        stages: &[vk::PipelineShaderStageCreateInfo<'_>],
+        layout: vk::PipelineLayout,
+        FixedState { topology, raster, multisample, depth, color }: &FixedState,
+    ) -> Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)> {
+        let buffers =
+            Vec::from_iter((0..).zip(&self.buffers).map(|(binding, &VertexBuffer { stride, per_instance })| {
+                vk::VertexInputBindingDescription {
+                    binding,
+                    stride,
+                    input_rate: vk::VertexInputRate::from_raw(per_instance.into()),
+                }
+            }));
+        let attributes =
+            Vec::from_iter(self.attributes.iter().map(|&Attribute { location, binding, format, offset }| {
+                vk::VertexInputAttributeDescription { location, binding, format: vk::Format::from_raw(format), offset }
+            }));
+        let input = vk::PipelineVertexInputStateCreateInfo::default()
+            .vertex_binding_descriptions(&buffers)
+            .vertex_attribute_descriptions(&attributes);
+        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(topology.host);
+        let patches = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(topology.patch_points);
+        let viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
+        let raster = vk::PipelineRasterizationStateCreateInfo::default()
+            .cull_mode(raster.cull)
+            .front_face(raster.front_face)
+            .line_width(1.0);
+        let samples = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(multisample.samples);
+        let tests = vk::PipelineDepthStencilStateCreateInfo::default()
+            .depth_test_enable(depth.test.is_some())
+            .depth_write_enable(depth.write)
+            .depth_compare_op(depth.test.unwrap_or_default());
+        let attachments = color.blends.map(|blend| blend.attachment_state());
+        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&attachments[..color.count]);
+        let dynamic = [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR];
+        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
+        let mut formats = vk::PipelineRenderingCreateInfo::default()
+            .color_attachment_formats(&color.formats[..color.count])
+            .depth_attachment_format(depth.depth_format);
+        let mut info = vk::GraphicsPipelineCreateInfo::default()
+            .stages(stages)
+            .vertex_input_state(&input)
+            .input_assembly_state(&assembly)
+            .viewport_state(&viewport)
+            .rasterization_state(&raster)
+            .multisample_state(&samples)
+            .depth_stencil_state(&tests)
+            .color_blend_state(&blend)
+            .dynamic_state(&dynamic)
+            .layout(layout)
+            .push_next(&mut formats);
+        if topology.patch_points != 0 {
+            info = info.tessellation_state(&patches);
+        }
+        // SAFETY: `info` points to live values, and describes the pipeline that the recorder ran.
+        unsafe { device.handle().create_graphics_pipelines(Default::default(), &[info], None) }
+    }
+}

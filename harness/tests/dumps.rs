@@ -219,3 +219,23 @@ fn the_code_of_every_capture_has_no_unknown_word() {
     }
     assert!(failures.is_empty() && instructions > 100_000, "{instructions} instructions: {failures:#?}");
 }
+
+#[test]
+fn scan_ranks_the_reasons() {
+    let dir = TempDir::new().unwrap();
+    write(&dir, "cs_0x1_0.bin", &bytes(&[END]));
+    write(&dir, "cs_0x2_0.bin", &bytes(&[0xd3fe_0000, 1, END]));
+    write(&dir, "cs_0x3_0.bin", &bytes(&[0xd3fe_0000, 2, END]));
+    write(&dir, "cs_0x4_0.bin", &[0; 3]);
+    write(&dir, "notes.txt", b"not a shader");
+    let json = dir.path().join("rows.json");
+    let (status, text, _) = gcn2vk("scan", dir.path(), &["--json", json.to_str().unwrap()]);
+    let lines: Vec<_> = text.lines().map(str::trim).filter(|line| line.starts_with(char::is_numeric)).collect();
+    let expected =
+        ["1 of 4 shaders translate; 1 other files", "2  unknown gfx7 VOP3 opcode 0x1ff", "1  the file cannot be read"];
+    assert_eq!((status, &lines[..]), (1, &expected[..]));
+    let rows = std::fs::read_to_string(json).unwrap();
+    let statuses: Vec<_> =
+        rows.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap()["status"].clone()).collect();
+    assert_eq!(statuses, ["pass", "fail", "fail", "error"]);
+}

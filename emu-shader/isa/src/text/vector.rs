@@ -168,7 +168,11 @@ impl Printer<'_> {
 
 /// The type by which LLVM reads a constant source.
 fn syntax_type(op: Op, index: usize) -> Type {
-    if op.row().role == Role::Mix { Type::F16 } else { op.signature().src[index] }
+    match (op, index) {
+        (Op::v_cmp_class_f16 | Op::v_cmpx_class_f16, 1) => Type::B32,
+        _ if op.row().role == Role::Mix => Type::F16,
+        _ => op.signature().src[index],
+    }
 }
 
 /// Whether the literal has a high half that LLVM, which reads the source as 16 bits, would refuse or lose.

@@ -67,8 +67,11 @@ pub(super) fn number(literal: u32, ty: Type) -> impl Display {
 pub(super) fn could_be_inline(literal: u32, ty: Type) -> bool {
     let inline = (-16..=64).map(Operand::Int).chain((240..=248).map(Operand::Float));
     let mask = if matches!(ty, Type::B16 | Type::F16) { 0xffff } else { u64::MAX };
+    // LLVM reads a few integer sources as f16, and `lit` does no harm to the others.
+    let types = [ty, if ty == Type::B16 { Type::F16 } else { ty }];
     inline
-        .filter_map(|operand| constant(operand, ty))
+        .flat_map(|operand| types.map(|ty| constant(operand, ty)))
+        .flatten()
         .any(|bits| bits & mask == u64::from(literal) & mask || (ty == Type::F64 && bits == u64::from(literal) << 32))
 }
 

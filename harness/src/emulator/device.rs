@@ -249,6 +249,14 @@ impl Device {
         self.instance.messenger.is_some()
     }
 
+    /// Destroys the device, and gives the validation layer's last messages, which name any object that has leaked.
+    pub fn close(self) -> Vec<String> {
+        let Self { allocator, logical, instance, .. } = self;
+        drop(allocator);
+        drop(logical);
+        std::mem::take(&mut lock(&instance.messages))
+    }
+
     /// Takes the validation layer's messages so far.
     pub fn take_messages(&self) -> Vec<String> {
         std::mem::take(&mut lock(&self.instance.messages))

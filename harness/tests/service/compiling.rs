@@ -1,0 +1,79 @@
+//! Policies of waiting, libraries, and work ahead of a draw.
+
+use std::time::{Duration, Instant};
+
+use emu_gpu::{Error, Wait};
+use emu_shader::Part;
+use gcn2vk::translation::GuestState;
+
+use crate::*;
+
+#[test]
+fn a_draw_that_does_not_wait_is_pending_until_its_pipeline_is_ready() {
+    for wait in [Wait::Never, Wait::Until(Instant::now())] {
+        with_service(&[], |device, service| {
+            let capture = load("graphics/forward_pbr.gfx7-aco");
+            let state = GuestState::new(&capture);
+            let mut context = service.context(state.isa);
+            let mut pending = 0;
+            while let Err(error) = state.prepare(&mut context, wait) {
+                assert!(matches!(error, Error::Pending), "{error}");
+                pending += 1;
+                std::thread::yield_now();
+            }
+            let counters = service.counters();
+            assert_eq!((counters.pending, counters.translated, counters.pipelines), (pending, 2, 1));
+            assert_passes(device, &mut context, &capture);
+        });
+    }
+}
+
+#[test]
+fn a_distant_deadline_is_met() {
+    with_service(&[], |_, service| {
+        let state = GuestState::new(&load(SAXPY));
+        let wait = Wait::Until(Instant::now() + Duration::from_secs(600));
+        assert!(state.prepare(&mut service.context(state.isa), wait).is_ok());
+    });
+}
+
+#[test]
+fn a_linked_pipeline_is_replaced_by_one_that_draws_the_same() {
+    with_service(&[], |device, service| {
+        let capture = load(TEXTURED);
+        let mut context = service.context(capture.isa);
+        let linked = run(device, &mut context, &capture).unwrap();
+        service.wait_idle();
+        // SAFETY: the replay has waited for its commands.
+        unsafe { service.finish_frame(service.end_frame()) };
+        service.wait_idle();
+        linked.check(&capture).unwrap();
+        assert_passes(device, &mut context, &capture);
+    });
+}
+
+#[test]
+fn announced_stages_are_not_translated_again() {
+    with_service(&[], |device, service| {
+        let capture = load(TEXTURED);
+        let state = GuestState::new(&capture);
+        let mut loader = service.context(state.isa);
+        for part in [Part::Pixel, Part::Geometry] {
+            loader.announce(part, &state.registers, &state.memory).unwrap();
+        }
+        let outcome = run(device, &mut service.context(state.isa), &capture).unwrap();
+        outcome.check(&capture).unwrap();
+        assert_eq!((loader.counters().translated, outcome.translated), (2, 0));
+    });
+}
+
+#[test]
+fn a_prewarmed_draw_is_ready_without_waiting() {
+    with_service(&[], |_, service| {
+        let state = GuestState::new(&load(TEXTURED));
+        service.context(state.isa).prewarm_draw(&state.registers, &state.memory).unwrap();
+        service.wait_idle();
+        assert_eq!(service.counters().queued, 0);
+        assert!(state.prepare(&mut service.context(state.isa), Wait::Never).is_ok());
+    });
+}

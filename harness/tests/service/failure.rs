@@ -1,0 +1,106 @@
+//! A failure costs one draw.
+
+use emu_gpu::{Error, Unsupported, Wait};
+use emu_guest::{GuestMemory, Stage, Unreadable, reg};
+use emu_shader::ErrorKind;
+use gcn2vk::translation::GuestState;
+
+use crate::*;
+
+/// A VOP3 opcode that gfx7 does not have.
+const UNKNOWN: u32 = 0xd3fe_0000;
+
+#[test]
+fn bad_code_is_remembered_until_it_is_overwritten() {
+    with_service(&[], |device, service| {
+        let capture = load(SAXPY);
+        let mut state = GuestState::new(&capture);
+        let (address, mut original) = (code_address(&state, Stage::Cs), 0);
+        edit(&service, &mut state, address, |word| {
+            original = word;
+            UNKNOWN
+        });
+        let mut context = service.context(state.isa);
+        let mut refuse = |state: &GuestState| match state.prepare(&mut context, Wait::Forever) {
+            Err(Error::Translation(error)) => assert!(matches!(error.kind, ErrorKind::Decode(_)), "{error}"),
+            _ => panic!("the code was not refused"),
+        };
+        (0..100).for_each(|_| refuse(&state));
+        assert_eq!(service.counters().refused, 1);
+
+        let mut moving = state.clone();
+        for frame in 1..5000 {
+            moving.registers.set(reg::COMPUTE_USER_DATA_0 + 15, frame);
+            refuse(&moving);
+        }
+        assert!(service.counters().refused < 25, "{:?}", service.counters());
+
+        edit(&service, &mut state, address, |_| original);
+        assert_passes(device, &mut context, &capture);
+    });
+}
+
+/// Guest memory that answers reads from one range in another way.
+struct Overlay<'a>(&'a Memory, std::ops::Range<u64>, fn() -> Unreadable);
+
+impl GuestMemory for Overlay<'_> {
+    fn read(&self, address: u64, out: &mut [u32]) -> Result<(), Unreadable> {
+        let overlaps = address < self.1.end && self.1.start < address + 4 * out.len() as u64;
+        if overlaps { Err(self.2()) } else { self.0.read(address, out) }
+    }
+
+    fn mapped_len(&self, address: u64) -> u64 {
+        self.0.mapped_len(address)
+    }
+}
+
+#[test]
+fn a_texture_descriptor_that_the_gpu_wrote_needs_a_flush() {
+    with_service(&[], |_, service| {
+        let state = GuestState::new(&load(TEXTURED));
+        let mut context = service.context(state.isa);
+        let first = pipeline(&service, &mut context, &state);
+        let descriptor = state.prepare(&mut context, Wait::Forever).unwrap().images()[0].descriptor.0;
+        let places = state.memory.regions().iter().filter_map(|region| {
+            let offset =
+                region.bytes.windows(32).position(|bytes| bytes == bytemuck::cast_slice::<_, u8>(&descriptor))?;
+            Some(region.address + offset as u64)
+        });
+        let place = places.min().unwrap();
+
+        let newer = Overlay(&state.memory, place..place + 32, || Unreadable::GpuNewer);
+        for mut context in [context, service.context(state.isa)] {
+            match context.draw(&state.registers, &newer, Wait::Forever) {
+                Err(Error::NeedsFlush { address, len }) => {
+                    assert!(address < place + 32 && place < address + u64::from(len))
+                }
+                other => panic!("got {:?}", other.err()),
+            }
+            assert_eq!(pipeline(&service, &mut context, &state), first);
+        }
+    });
+}
+
+#[test]
+fn a_panic_during_a_miss_is_an_error_of_that_draw() {
+    with_service(&[], |device, service| {
+        let capture = load(SAXPY);
+        let state = GuestState::new(&capture);
+        let mut context = service.context(state.isa);
+        let broken = Overlay(&state.memory, 0..u64::MAX, || panic!("no memory"));
+        let error = context.dispatch(&state.registers, &broken, Wait::Forever).err();
+        assert!(matches!(&error, Some(Error::Panic(message)) if &**message == "no memory"), "{error:?}");
+        assert_passes(device, &mut context, &capture);
+    });
+}
+
+#[test]
+fn state_that_needs_a_missing_feature_names_it() {
+    with_service(&["logic_op"], |device, service| {
+        let state = GuestState::new(&load("field/logic-operation.gfx7"));
+        let mut context = service.context(state.isa);
+        let error = state.prepare(&mut context, Wait::Forever).err();
+        assert!(matches!(error, Some(Error::Unsupported(Unsupported::Feature("logic_op")))), "{error:?}");
+        assert_passes(device, &mut context, &load(FETCH));
+    });
+}

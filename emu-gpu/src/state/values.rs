@@ -224,8 +224,9 @@ fn viewport(state: &FixedState, registers: &Registers, index: u32, moved: [f32; 
         0 => otherwise,
         _ => registers.float(reg::PA_CL_VPORT_XSCALE + 6 * index + term),
     };
-    let half = SCREEN as f32 / 2.0;
-    let (x_scale, y_scale) = (within(term(0, 1.0), f32::MIN_POSITIVE, half), within(term(2, 1.0), -half, half));
+    // Where the guest does not scale, positions count pixels, and the shader divides them by this.
+    let half = emu_guest::UNSCALED_VIEWPORT;
+    let (x_scale, y_scale) = (within(term(0, half), f32::MIN_POSITIVE, half), within(term(2, half), -half, half));
     let [x, y] = [term(1, 0.0) + moved[0], term(3, 0.0) + moved[1]].map(|at| within(at, -2.0 * half, 2.0 * half));
     let (z_scale, z) = (term(4, 1.0), term(5, 0.0));
     let [min_depth, max_depth] = match state.depth.clears_depth {

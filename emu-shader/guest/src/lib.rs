@@ -18,3 +18,6 @@ pub use memory::{GuestMemory, Unreadable};
 pub use program::{Program, Stage};
 pub use registers::Registers;
 pub use sampler::SamplerDescriptor;
+
+/// The scale of a host viewport on an axis that PA_CL_VTE_CNTL leaves unscaled. Shaders divide positions by it.
+pub const UNSCALED_VIEWPORT: f32 = 8192.0;

@@ -13,7 +13,7 @@ use emu_spirv::{Id, spv};
 
 use self::values::Ids;
 use crate::error::{Result, unsupported};
-use crate::ir::{Class, Dominators, Emit, Function, Op, Owner, Value, nature};
+use crate::ir::{Class, Dominators, Emit, Function, Op, Owner, Value, barrier, flag, nature};
 use crate::job::Job;
 use crate::passes::{Schedule, Waves};
 use crate::stage::{Abi, Shape};
@@ -109,6 +109,10 @@ impl<'a, 'j> Emitter<'a, 'j> {
         let inst = &self.function[value];
         let row = inst.op.row();
         self.origin = inst.origin;
+        if inst.has(flag::FENCED) {
+            self.leave_mask(None);
+            self.barrier(barrier::LDS | barrier::GLOBAL);
+        }
         if row.nature & nature::MASKED != 0 {
             self.enter_mask(self.function.arg(value, 0));
         } else if self.masked.is_some() {

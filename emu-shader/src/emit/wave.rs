@@ -163,7 +163,7 @@ impl Emitter<'_, '_> {
         result.unwrap_or(source)
     }
 
-    fn barrier(&mut self, orders: u32) {
+    pub(super) fn barrier(&mut self, orders: u32) {
         let mut semantics = MemorySemantics::ACQUIRE_RELEASE;
         semantics.set(MemorySemantics::WORKGROUP_MEMORY, orders & barrier::LDS != 0);
         semantics.set(MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY, orders & barrier::GLOBAL != 0);

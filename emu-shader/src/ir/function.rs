@@ -37,6 +37,8 @@ pub mod flag {
     pub const MASK: u8 = 1 << 3;
     /// It depends on a phi whose loop was not yet lifted to its end.
     pub const OPEN: u8 = 1 << 4;
+    /// A barrier goes just before it.
+    pub const FENCED: u8 = 1 << 5;
 }
 
 #[derive(Clone, Copy, Debug)]

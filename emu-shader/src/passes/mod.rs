@@ -1,14 +1,23 @@
 //! From the guest's waves to the host's invocations.
 
+mod absent;
+mod hazards;
+mod lane;
 mod phis;
+mod regions;
 mod schedule;
+mod spread;
 
 pub use phis::remove_needless_phis;
 pub use schedule::Schedule;
 
+use self::absent::Absent;
+use self::hazards::Hazards;
+use self::lane::LaneForm;
+use self::spread::Spread;
 use crate::WaveForm;
 use crate::error::Result;
-use crate::ir::Builder;
+use crate::ir::{Builder, Value};
 use crate::job::Job;
 use crate::stage::Shape;
 
@@ -25,15 +34,60 @@ pub(crate) struct Waves {
     pub reason: Option<(u32, &'static str)>,
 }
 
+/// Why lane form would not be exact.
+#[derive(Clone, Copy)]
+struct Obstacle(Value, &'static str);
+
 #[derive(Default)]
 pub(crate) struct Passes {
     pub schedule: Schedule,
+    absent: Absent,
+    hazards: Hazards,
+    lane: LaneForm,
+    spread: Spread,
 }
 
 impl Passes {
-    pub fn run(&mut self, b: &mut Builder, _: &mut Job<'_>, shape: Shape) -> Result<Waves> {
+    /// Rewrites the function in the cheapest form that is exact, and leaves its live values in `schedule`.
+    pub fn run(&mut self, b: &mut Builder, job: &mut Job<'_>, shape: Shape) -> Result<Waves> {
         remove_needless_phis(b);
         self.schedule.run(b);
-        Ok(Waves { shape, form: WaveForm::Lane, width: 1, carried: 1, reason: None })
+        let mut waves = Waves { shape, form: WaveForm::Lane, width: 1, carried: 1, reason: None };
+        let least = job.options.least_form;
+        if least == WaveForm::Lane && !lane::has_work(b, &self.schedule) {
+            return Ok(waves);
+        }
+        self.absent.run(b, &self.schedule, shape);
+        let proof = (least == WaveForm::Lane)
+            .then(|| self.lane.prove(b, &self.schedule, &self.absent, &mut self.hazards, shape));
+        if let Some(Ok(())) = proof {
+            self.hazards.apply(b);
+            self.lane.rewrite(b, &self.schedule);
+        } else {
+            waves.reason = proof.and_then(|proof| proof.err()).map(|Obstacle(value, why)| (b[value].origin, why));
+            waves.width = width(job, shape, b.lanes);
+            waves.carried = b.lanes.div_ceil(waves.width);
+            let in_group = matches!(shape, Shape::Workgroup(_));
+            waves.form = if in_group && waves.carried > 1 { WaveForm::Folded } else { WaveForm::Subgroup };
+            if in_group {
+                self.hazards.find_in_waves(b, &self.schedule);
+                self.hazards.apply(b);
+            }
+            self.spread.run(b, &self.schedule, &self.absent, waves)?;
+        }
+        remove_needless_phis(b);
+        self.schedule.run(b);
+        Ok(waves)
+    }
+}
+
+/// The invocations to give a wave.
+fn width(job: &Job<'_>, shape: Shape, lanes: u32) -> u32 {
+    let [least, most] = job.host.subgroup_sizes;
+    let wanted = if job.options.least_form == WaveForm::Folded { lanes / 2 } else { lanes };
+    match shape {
+        Shape::Workgroup(_) => wanted.min(most).max(least).max(1),
+        Shape::Quad => 4,
+        Shape::Single => 1,
     }
 }

@@ -117,6 +117,17 @@ impl Schedule {
         self.between(2 * block.index(), 2 * block.index() + 1)
     }
 
+    /// All values of a block.
+    #[inline]
+    pub fn values(&self, block: Block) -> &[Value] {
+        self.between(2 * block.index(), 2 * block.index() + 2)
+    }
+
+    /// How many values a block and those before it have.
+    pub fn position_after(&self, block: Block) -> u32 {
+        self.ends[2 * block.index() + 2]
+    }
+
     /// The values of a block other than its phis.
     #[inline]
     pub fn body(&self, block: Block) -> &[Value] {

@@ -1,0 +1,181 @@
+//! Adds the barriers that the guest could leave out because the lanes of a wave run in step.
+//!
+//! Two accesses to LDS that may touch the same bytes, one of them a write, get a barrier between them. So does a
+//! load from a buffer that has just been written.
+
+use smallvec::SmallVec;
+
+use super::lane::{Level, Variation};
+use super::{Obstacle, Schedule};
+use crate::ir::{Block, Builder, Exit, Function, Merge, Op, Value, barrier, flag, nature};
+
+/// The accesses that are told apart. Past this many, any access is taken to conflict.
+const REMEMBERED: usize = 24;
+/// The bit of a load's immediate that says that the guest expects to see other lanes' stores.
+const COHERENT: u32 = 1 << 31;
+
+/// Something that lanes must reach together, but may not.
+pub(super) struct Misplaced {
+    pub obstacle: Obstacle,
+    /// Whether other votes might put it right.
+    pub movable: bool,
+}
+
+/// The accesses since the last barrier. `UNDEF` stands for those that were forgotten.
+type Pending = SmallVec<[Value; 8]>;
+
+#[derive(Default)]
+pub struct Hazards {
+    /// The accesses that need a barrier just before them, and the blocks that need one at their end.
+    before: Vec<Value>,
+    after: Vec<Block>,
+    misplaced: Vec<Value>,
+    at_end: Vec<Pending>,
+}
+
+impl Hazards {
+    pub fn clear(&mut self) {
+        self.before.clear();
+        self.after.clear();
+        self.misplaced.clear();
+    }
+
+    pub fn is_misplaced(&self, access: Value) -> bool {
+        self.misplaced.binary_search(&access).is_ok()
+    }
+
+    /// Where a subgroup is the wave, a barrier of the subgroup can go anywhere.
+    pub fn find_in_waves(&mut self, function: &Function, schedule: &Schedule) {
+        self.find(function, schedule, |_| false);
+    }
+
+    /// Where each lane takes its own branches, barriers can go only where the whole workgroup passes.
+    pub(super) fn find_in_lanes(
+        &mut self,
+        function: &Function,
+        schedule: &Schedule,
+        variation: &Variation,
+    ) -> Result<(), Misplaced> {
+        let parted = |block| variation.control(block) != Level::Group;
+        if let Some(&stray) = function
+            .effects
+            .iter()
+            .find(|&&effect| function[effect].op == Op::Barrier && parted(function[effect].block))
+        {
+            return Err(Misplaced { obstacle: Obstacle(stray, "not every lane reaches it"), movable: false });
+        }
+        self.find(function, schedule, parted);
+        self.misplaced.sort_unstable();
+        let why = "it must follow another lane's access, where lanes have parted";
+        self.misplaced
+            .first()
+            .map_or(Ok(()), |&access| Err(Misplaced { obstacle: Obstacle(access, why), movable: true }))
+    }
+
+    pub fn apply(&mut self, b: &mut Builder) {
+        self.before.iter().for_each(|&access| b[access].flags |= flag::FENCED);
+        for &block in &self.after {
+            b.move_to(block);
+            b.op_with(Op::Barrier, barrier::LDS | barrier::GLOBAL, &[]);
+        }
+    }
+
+    fn find(&mut self, function: &Function, schedule: &Schedule, parted: impl Fn(Block) -> bool) {
+        self.clear();
+        let loads = |value: &Value| function[*value].op.is(nature::READS) && function[*value].op.is(nature::GLOBAL);
+        let first_store = function.effects.iter().find(|&&effect| function[effect].op.is(nature::GLOBAL));
+        let has_loops = function.blocks.iter().any(|block| matches!(block.merge, Merge::Loop(_)));
+        let reloads = first_store.is_some_and(|first| {
+            has_loops || schedule.order.iter().rev().take_while(|&value| value != first).any(loads)
+        });
+        if schedule.natures & nature::LDS == 0 && !reloads {
+            return;
+        }
+        self.at_end.clear();
+        self.at_end.resize(function.blocks.len(), Pending::new());
+        // A further sweep brings round what a loop leaves pending.
+        let mut again = true;
+        while std::mem::take(&mut again) {
+            self.clear();
+            let mut last_together = Block::ENTRY;
+            for block in function.block_ids().filter(|&block| function[block].exit != Exit::Unreachable) {
+                let pending = self.block(function, schedule, block, parted(block).then_some(last_together));
+                last_together = if parted(block) { last_together } else { block };
+                let repeats = matches!(function[block].exit, Exit::Goto(header) if header < block);
+                let at_end = &mut self.at_end[block.index()];
+                if repeats {
+                    pending.into_iter().for_each(|access| again |= remember(at_end, access));
+                } else {
+                    *at_end = pending;
+                }
+            }
+        }
+    }
+
+    /// `fork` is the last block that all lanes passed, if they have parted since.
+    fn block(&mut self, function: &Function, schedule: &Schedule, block: Block, fork: Option<Block>) -> Pending {
+        let mut pending = Pending::new();
+        for from in function.predecessors(block) {
+            self.at_end[from.index()].iter().for_each(|&access| _ = remember(&mut pending, access));
+        }
+        for &value in schedule.body(block) {
+            let op = function[value].op;
+            if op == Op::Barrier {
+                pending.clear();
+            } else if op.is(nature::LDS | nature::GLOBAL) && op.is(nature::READS | nature::EFFECT) {
+                self.access(function, value, &mut pending, fork);
+                if op.is(nature::LDS | nature::EFFECT) {
+                    remember(&mut pending, value);
+                }
+            }
+        }
+        pending
+    }
+
+    fn access(&mut self, function: &Function, access: Value, pending: &mut Pending, fork: Option<Block>) {
+        let Some(fork) = fork else {
+            if pending.iter().any(|&earlier| conflict(function, earlier, access)) {
+                self.before.push(access);
+                pending.clear();
+            }
+            return;
+        };
+        let before_fork =
+            |earlier: &Value| self.at_end[fork.index()].contains(earlier) && function[*earlier].block <= fork;
+        let (outer, inner): (Pending, Pending) =
+            pending.iter().copied().filter(|&earlier| conflict(function, earlier, access)).partition(before_fork);
+        if !inner.is_empty() && (function[access].op.is(nature::LDS) || function[access].imm & COHERENT != 0) {
+            self.misplaced.push(access);
+        } else if !outer.is_empty() {
+            pending.retain(|earlier| !before_fork(earlier));
+            if self.after.last() != Some(&fork) {
+                self.after.push(fork);
+            }
+        }
+    }
+}
+
+/// Says whether it is news.
+fn remember(pending: &mut Pending, access: Value) -> bool {
+    let access = if pending.len() >= REMEMBERED && !pending.contains(&access) { Value::UNDEF } else { access };
+    let new = !pending.contains(&access);
+    pending.extend(new.then_some(access));
+    new
+}
+
+/// Whether one lane's `later` access may depend on coming after another lane's `earlier` one.
+fn conflict(function: &Function, earlier: Value, later: Value) -> bool {
+    let (first, second) = (function[earlier].op, function[later].op);
+    let atomic = |op: Op| op.is(nature::READS) && op.is(nature::EFFECT);
+    let operand = |access: Value| function.arg(access, usize::from(function[access].op.is(nature::MASKED)));
+    if earlier == Value::UNDEF {
+        true
+    } else if first.is(nature::LDS) != second.is(nature::LDS) || atomic(first) && atomic(second) {
+        false
+    } else if first.is(nature::LDS) {
+        first.is(nature::EFFECT) || second.is(nature::EFFECT)
+    } else {
+        let [one, other] = [earlier, later].map(operand);
+        second.is(nature::READS) && (one == other || !function.is_planned(one) || !function.is_planned(other))
+    }
+}

@@ -1,0 +1,224 @@
+//! Follows the lanes that may go astray at a branch through its region, whichever way the wave goes.
+//!
+//! They must have no effect there. A value that they may leave with, but that depends on the way, is stained.
+
+use super::Subject;
+use super::facts::Facts;
+use super::taint::Stains;
+use crate::ir::{Bdd, Block, Exit, Op, Value, flag, nature};
+
+/// What a value is in the lanes being followed.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Held {
+    #[default]
+    Nothing,
+    /// What this value was at the branch.
+    Earlier(Value),
+    /// A boolean: those of the lanes in which it holds.
+    Lanes(Bdd),
+    Unknown,
+}
+
+impl Held {
+    fn join(self, other: Self) -> Self {
+        if self == Self::Nothing || self == other { other } else { Self::Unknown }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Idle {
+    held: Vec<Held>,
+    /// By block: the last search that reached it, and the last that ran it.
+    marks: Vec<[u32; 2]>,
+    search: u32,
+    /// By value, the last block that uses it.
+    last_use: Vec<Block>,
+    /// The values that are used after the region, and what they hold there.
+    escaping: Vec<(Value, Held)>,
+}
+
+pub(super) struct Lanes<'a> {
+    idle: &'a mut Idle,
+    subject: Subject<'a>,
+    facts: &'a mut Facts,
+    stains: &'a mut Stains,
+    astray: Bdd,
+    cause: Value,
+    branch: Block,
+}
+
+impl Idle {
+    pub fn reset(&mut self, Subject { function, schedule, regions, .. }: Subject<'_>) {
+        self.held.resize(function.value_count(), Held::Nothing);
+        self.marks.clear();
+        self.marks.resize(function.blocks.len(), [0; 2]);
+        self.search = 0;
+        self.last_use.clear();
+        if !regions.has_loops {
+            return;
+        }
+        self.last_use.resize(function.value_count(), Block::ENTRY);
+        let mut used = |value: Value, by: Block| self.last_use[value.index()] = self.last_use[value.index()].max(by);
+        for block in function.block_ids() {
+            for &phi in schedule.phis(block) {
+                function.args(phi).iter().zip(function.predecessors(block)).for_each(|(&arg, &from)| used(arg, from));
+            }
+            schedule.body(block).iter().flat_map(|&value| function.args(value)).for_each(|&arg| used(arg, block));
+            if let Exit::Branch(condition, _) = function[block].exit {
+                used(condition, block);
+            }
+        }
+    }
+
+    pub fn lanes<'a>(
+        &'a mut self,
+        subject: Subject<'a>,
+        facts: &'a mut Facts,
+        stains: &'a mut Stains,
+        astray: Bdd,
+        cause: Value,
+    ) -> Lanes<'a> {
+        self.search += 1;
+        Lanes { idle: self, subject, facts, stains, astray, cause, branch: Block::ENTRY }
+    }
+}
+
+impl Lanes<'_> {
+    /// `None` if the lanes may not be idle.
+    pub fn follow(&mut self, branch: Block, budget: &mut usize) -> Option<()> {
+        let Subject { function, schedule, regions, .. } = self.subject;
+        let region = &regions.of[branch.index()];
+        self.branch = branch;
+        self.idle.escaping.clear();
+        if region.start <= branch && region.end.index() < function.blocks.len() {
+            let values = &schedule.order[schedule.position_after(Block(region.start.0 - 1)) as usize
+                ..schedule.position_after(Block(region.end.0 - 1)) as usize];
+            *budget = budget.checked_sub(values.len())?;
+            let escaping = values
+                .iter()
+                .filter(|&&value| self.idle.last_use[value.index()] >= region.end && !function.is_planned(value));
+            self.idle.escaping.extend(escaping.map(|&value| (value, Held::Nothing)));
+        }
+        let mut block = self.leave(branch, region.end);
+        while block < region.end {
+            *budget = budget.checked_sub(1)?;
+            if self.idle.marks[block.index()][0] != self.idle.search {
+                block.0 += 1;
+                continue;
+            }
+            *budget = budget.checked_sub(schedule.body(block).len())?;
+            self.idle.marks[block.index()][1] = self.idle.search;
+            schedule.body(block).iter().try_for_each(|&value| self.run(value))?;
+            block = self.leave(block, region.end);
+        }
+        if self.idle.marks.get(region.end.index()).is_some_and(|marks| marks[0] == self.idle.search) {
+            self.idle.escaping.extend(schedule.phis(region.end).iter().map(|&phi| (phi, self.idle.held[phi.index()])));
+            for &(value, _) in self.idle.escaping.iter().filter(|(_, held)| *held == Held::Unknown) {
+                let stain = &mut self.stains.of[value.index()];
+                stain.after = (self.facts.or(stain.after.0, self.astray), stain.after.1.min(region.end));
+                stain.cause = self.cause;
+            }
+        }
+        Some(())
+    }
+
+    /// Takes each way out of a block, and returns the block to look at next.
+    fn leave(&mut self, from: Block, end: Block) -> Block {
+        let Subject { function, schedule, .. } = self.subject;
+        let mut next = Block(from.0 + 1);
+        for &to in function[from].exit.targets() {
+            let reached = std::mem::replace(&mut self.idle.marks[to.index()][0], self.idle.search) == self.idle.search;
+            let (edge, mut changed) =
+                (function.predecessors(to).iter().position(|&block| block == from).unwrap_or(0), !reached);
+            for &phi in schedule.phis(to) {
+                let before = if reached { self.idle.held[phi.index()] } else { Held::Nothing };
+                let now = before.join(self.held(function.arg(phi, edge)));
+                self.idle.held[phi.index()] = now;
+                changed |= now != before;
+            }
+            for index in 0..if to == end { self.idle.escaping.len() } else { 0 } {
+                let (value, before) = self.idle.escaping[index];
+                self.idle.escaping[index].1 = before.join(self.held(value));
+            }
+            if to < from && changed {
+                next = to;
+            }
+        }
+        next
+    }
+
+    fn has_run(&self, value: Value) -> bool {
+        self.idle.marks[self.subject.function[value].block.index()][1] == self.idle.search
+    }
+
+    fn held(&mut self, mut value: Value) -> Held {
+        let function = self.subject.function;
+        let mut earlier = false;
+        loop {
+            earlier = earlier || !self.has_run(value) || function.is_planned(value) && !function[value].has(flag::BOOL);
+            if function[value].has(flag::BOOL) {
+                return if earlier { self.earlier_boolean(value) } else { self.idle.held[value.index()] };
+            }
+            let Some([condition, set, clear]) = function.match_op(value, Op::Select) else { break };
+            value = match if earlier { self.earlier_boolean(condition) } else { self.held(condition) } {
+                Held::Lanes(lanes) if lanes == self.astray => set,
+                Held::Lanes(Bdd::FALSE) => clear,
+                _ => break,
+            };
+        }
+        match function[value].op {
+            _ if earlier => Held::Earlier(value),
+            Op::Phi => self.idle.held[value.index()],
+            _ => Held::Unknown,
+        }
+    }
+
+    fn earlier_boolean(&mut self, value: Value) -> Held {
+        let wrong = self.stains.seen(self.facts, value, self.branch);
+        if self.facts.and(wrong, self.astray) != Bdd::FALSE {
+            return Held::Unknown;
+        }
+        self.facts.bdds.and(self.facts.of(value), self.astray).map_or(Held::Unknown, Held::Lanes)
+    }
+
+    #[inline]
+    fn run(&mut self, value: Value) -> Option<()> {
+        let function = self.subject.function;
+        let inst = &function[value];
+        if !inst.has(flag::BOOL) && !inst.op.is(nature::EFFECT | nature::WAVE) {
+            return Some(());
+        }
+        let none = Held::Lanes(Bdd::FALSE);
+        if matches!(inst.op, Op::Any | Op::ReadFirst) && self.held(function.arg(value, 0)) != none {
+            let was = std::mem::replace(&mut self.stains.of[value.index()].outsiders, true);
+            self.stains.changed |= !was && inst.block <= self.branch;
+        } else if inst.op.is(nature::EFFECT)
+            && !(inst.op.is(nature::MASKED) && self.held(function.arg(value, 0)) == none)
+        {
+            return None;
+        }
+        self.idle.held[value.index()] = self.boolean(value).map_or(Held::Unknown, Held::Lanes);
+        Some(())
+    }
+
+    fn boolean(&mut self, value: Value) -> Option<Bdd> {
+        let (function, all) = (self.subject.function, self.astray);
+        let op = function[value].op;
+        let mut arg = |index| match self.held(function.arg(value, index)) {
+            Held::Lanes(lanes) => Some(lanes),
+            _ => None,
+        };
+        let (a, b) = match op {
+            Op::BoolAnd | Op::BoolOr | Op::BoolXor => (arg(0), arg(1)),
+            Op::BoolNot => (arg(0), Some(all)),
+            _ => return None,
+        };
+        match op {
+            Op::BoolAnd if [a, b].contains(&Some(Bdd::FALSE)) => Some(Bdd::FALSE),
+            Op::BoolOr if [a, b].contains(&Some(all)) => Some(all),
+            Op::BoolAnd => self.facts.bdds.and(a?, b?),
+            Op::BoolOr => self.facts.bdds.or(a?, b?),
+            _ => self.facts.bdds.xor(a?, b?),
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Lane form: each invocation runs the program as if its lane were the whole wave.
+//!
+//! A vote then gives the lane's own bit, so a lane may skip code that its wave runs. That is exact if the lane would
+//! have been idle there, and if whatever else it gets wrong is never seen. The proof has four steps:
+//! [`facts`] finds what each mask is in such a run, [`variation`] which values differ between lanes, [`taint`] where
+//! the run may differ from the wave's, and [`idle`] that a lane misses nothing at a branch.
+//!
+//! A vertex, or a pixel that takes no derivatives, is a legal wave by itself: its votes need no proof.
+
+mod facts;
+mod idle;
+mod rewrite;
+mod taint;
+mod variation;
+
+use self::facts::Facts;
+use self::taint::Taint;
+pub(super) use self::variation::{Level, Variation};
+use super::absent::Absent;
+use super::hazards::{Hazards, Misplaced};
+use super::regions::Regions;
+use super::{Obstacle, Schedule};
+use crate::ir::{Block, Builder, Exit, Function, Op, Value, nature};
+use crate::stage::Shape;
+
+/// How often the proof starts over with other votes.
+const ROUNDS: u32 = 8;
+
+/// What becomes of an `Any` or a `QuadAny`.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Vote {
+    /// The lane's own bit.
+    #[default]
+    Own,
+    /// A real vote of the quad, which keeps it together for derivatives.
+    Quad,
+    /// True: every lane runs the code that it guards, so that barriers can go there.
+    Always,
+}
+
+/// What the steps of the proof share.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    function: &'a Function,
+    schedule: &'a Schedule,
+    regions: &'a Regions,
+    votes: &'a [Vote],
+}
+
+#[derive(Default)]
+pub struct LaneForm {
+    votes: Vec<Vote>,
+    regions: Regions,
+    facts: Facts,
+    variation: Variation,
+    taint: Taint,
+    has_quads: bool,
+    /// Whether a `ReadFirst` matters only in the lanes of its mask.
+    narrows_first_lane: bool,
+}
+
+/// Whether the function has anything that lane form would change or must prove.
+pub fn has_work(b: &Builder, schedule: &Schedule) -> bool {
+    let stores_then_loads = schedule.natures & nature::READS != 0 && schedule.natures & nature::GLOBAL != 0;
+    b.present() != Value::TRUE
+        || stores_then_loads
+        || schedule.natures & (nature::WAVE | nature::QUAD | nature::LDS) != 0
+}
+
+impl LaneForm {
+    pub(super) fn prove(
+        &mut self,
+        b: &Builder,
+        schedule: &Schedule,
+        absent: &Absent,
+        hazards: &mut Hazards,
+        shape: Shape,
+    ) -> Result<(), Obstacle> {
+        let function = &b.function;
+        let too_large = Obstacle(Value::UNDEF, "the control flow is too large to prove");
+        let mut budget = 200 * (function.blocks.len() + schedule.order.len());
+        self.votes.clear();
+        self.votes.resize(function.value_count(), Vote::Own);
+        self.regions.run(function, &mut budget).ok_or(too_large)?;
+        hazards.clear();
+        let in_group = matches!(shape, Shape::Workgroup(_));
+        let derivatives = shape == Shape::Quad && self.keep_whole_quads(function, schedule);
+        let alone = !in_group && !derivatives;
+        (self.has_quads, self.narrows_first_lane) = (shape == Shape::Quad, !alone);
+        let has_branches = function.blocks.iter().any(|block| matches!(block.exit, Exit::Branch(..)));
+        let crosses =
+            schedule.natures & nature::WAVE != 0 || shape != Shape::Quad && schedule.natures & nature::QUAD != 0;
+        for _ in 0..ROUNDS {
+            let subject = Subject { function, schedule, regions: &self.regions, votes: &self.votes };
+            self.facts.run(subject, b.present());
+            if !alone && (has_branches || crosses) {
+                self.variation.run(subject, &mut self.facts);
+            } else {
+                self.variation.reset(function);
+            }
+            let obstacle = if in_group {
+                hazards.find_in_lanes(function, schedule, &self.variation).err()
+            } else {
+                derivatives.then(|| self.split_quad(function, schedule)).flatten()
+            };
+            match obstacle {
+                Some(Misplaced { obstacle, movable }) => {
+                    let vote = if in_group { Vote::Always } else { Vote::Quad };
+                    if !movable || !self.change_votes(function, schedule, hazards, vote) {
+                        return Err(obstacle);
+                    }
+                }
+                None => {
+                    let setting = taint::Setting { absent, alone, shape, crosses, budget };
+                    return self.taint.run(subject, &mut self.facts, &self.variation, setting);
+                }
+            }
+        }
+        Err(too_large)
+    }
+
+    /// Makes real each `QuadAny` that a derivative may follow. Says whether there are derivatives.
+    fn keep_whole_quads(&mut self, function: &Function, schedule: &Schedule) -> bool {
+        let is_derivative = |&value: &Value| function[value].op.is(nature::QUAD) && function[value].op != Op::QuadAny;
+        let last = (schedule.natures & nature::QUAD != 0).then(|| schedule.order.iter().rposition(is_derivative));
+        let Some(last) = last.flatten() else { return false };
+        let (mut around, mut end) = (self.regions.around[function[schedule.order[last]].block.index()], Block::ENTRY);
+        while around.header != Block::ENTRY {
+            (end, around) = (around.end, self.regions.outer(around));
+        }
+        for (position, &value) in schedule.order.iter().enumerate() {
+            if function[value].op == Op::QuadAny && (position < last || function[value].block < end) {
+                self.votes[value.index()] = Vote::Quad;
+            }
+        }
+        true
+    }
+
+    fn needs_quad(&self, function: &Function, value: Value) -> bool {
+        let op = function[value].op;
+        op.is(nature::QUAD) && op != Op::QuadAny || self.votes[value.index()] == Vote::Quad
+    }
+
+    /// An operation on quads that the lanes of a quad may not reach together.
+    fn split_quad(&self, function: &Function, schedule: &Schedule) -> Option<Misplaced> {
+        let mut apart = function.block_ids().filter(|&block| self.variation.control(block) == Level::Lane);
+        let value =
+            apart.find_map(|block| schedule.body(block).iter().find(|&&value| self.needs_quad(function, value)))?;
+        Some(Misplaced { obstacle: Obstacle(*value, "a quad may be split here"), movable: true })
+    }
+
+    /// Changes the votes of the branches that part lanes which must stay together. Says whether there were any.
+    fn change_votes(&mut self, function: &Function, schedule: &Schedule, hazards: &Hazards, vote: Vote) -> bool {
+        let mut needy_before = vec![0; function.blocks.len() + 1];
+        for block in function.block_ids() {
+            let needy = |&value: &Value| match vote {
+                Vote::Quad => self.needs_quad(function, value),
+                _ => hazards.is_misplaced(value),
+            };
+            needy_before[block.index() + 1] =
+                needy_before[block.index()] + u32::from(schedule.body(block).iter().any(needy));
+        }
+        let mut changed = false;
+        for block in function.block_ids() {
+            let (region, Exit::Branch(condition, _)) = (&self.regions.of[block.index()], function[block].exit) else {
+                continue;
+            };
+            let parts = self.variation.branch(block) >= if vote == Vote::Quad { Level::Lane } else { Level::Wave };
+            if !parts || needy_before[region.start.index()] == needy_before[region.end.index()] {
+                continue;
+            } else if vote == Vote::Always && region.start <= block {
+                return false;
+            }
+            let mut pending = vec![condition];
+            for _ in 0..16 {
+                let Some(value) = pending.pop() else { break };
+                match function[value].op {
+                    Op::Any => changed |= std::mem::replace(&mut self.votes[value.index()], vote) != vote,
+                    Op::BoolNot | Op::BoolAnd | Op::BoolOr | Op::BoolXor => pending.extend(function.args(value)),
+                    _ => {}
+                }
+            }
+        }
+        changed
+    }
+}

@@ -1,0 +1,81 @@
+//! Turns a function into its lane form: votes become the lane's own bit, and what the facts decide disappears.
+
+use super::{LaneForm, Vote};
+use crate::ir::{Bdd, Builder, Exit, Function, Op, Value, flag, nature};
+use crate::passes::Schedule;
+
+impl LaneForm {
+    pub fn rewrite(&mut self, b: &mut Builder, schedule: &Schedule) {
+        let function = &mut b.function;
+        // The facts are about the function as it was, so its operands change first and its values only then.
+        for block in function.block_ids() {
+            for &phi in schedule.phis(block) {
+                for index in 0..function.args(phi).len() {
+                    let edge = self.facts.edge(function, function.predecessors(block)[index], block);
+                    function.args_mut(phi)[index] = self.facts.simplify(function, function.arg(phi, index), edge);
+                }
+            }
+            for &value in schedule.body(block) {
+                self.simplify_operands(function, value, self.facts.path(block));
+            }
+        }
+        for &value in &schedule.order {
+            if let Some(same) = self.replacement(function, value) {
+                function.replace(value, same);
+            }
+        }
+        for block in function.block_ids() {
+            if let Exit::Branch(condition, targets) = function[block].exit
+                && let Some(holds) = self.facts.decide(condition, self.facts.path(block))
+            {
+                function[block].exit = Exit::Branch(Value::boolean(holds), targets);
+            }
+        }
+    }
+
+    #[inline]
+    fn simplify_operands(&mut self, function: &mut Function, value: Value, mut given: Bdd) {
+        let op = function[value].op;
+        if function.is_planned(value) {
+            return;
+        }
+        for index in 0..function.args(value).len() {
+            let arg = function.arg(value, index);
+            if function[arg].op == Op::Select || function[arg].has(flag::BOOL) {
+                function.args_mut(value)[index] = self.facts.simplify(function, arg, given);
+                if index == 0 && (op == Op::ReadFirst && self.narrows_first_lane || op.is(nature::MASKED)) {
+                    given = self.facts.and(given, self.facts.of(arg));
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn replacement(&mut self, function: &mut Function, value: Value) -> Option<Value> {
+        let op = function[value].op;
+        if function[value].has(flag::BOOL) && self.facts.of(value).is_const() && !op.is(nature::EFFECT) {
+            return Some(Value::boolean(self.facts.of(value) == Bdd::TRUE));
+        }
+        let arg = |index| function.resolve(function.arg(value, index));
+        let unless =
+            |neutral: Value| (arg(0) == neutral).then(|| arg(1)).or_else(|| (arg(1) == neutral).then(|| arg(0)));
+        match op {
+            Op::Any | Op::QuadAny if self.votes[value.index()] == Vote::Quad => {
+                function[value].op = Op::QuadAny;
+                None
+            }
+            Op::Any | Op::QuadAny => Some(arg(0)),
+            Op::ReadFirst => Some(arg(1)),
+            // The proof has shown that nothing depends on these.
+            Op::Ballot | Op::ReadLane | Op::Shuffle => Some(Value::UNDEF),
+            Op::QuadShuffle if !self.has_quads => Some(Value::UNDEF),
+            Op::Select if arg(0) == Value::TRUE || arg(1) == arg(2) => Some(arg(1)),
+            Op::Select if arg(0) == Value::FALSE => Some(arg(2)),
+            Op::BoolAnd => unless(Value::TRUE),
+            Op::BoolOr | Op::BoolXor => unless(Value::FALSE),
+            Op::BoolNot => function.match_op(arg(0), Op::BoolNot).map(|[inner]| inner),
+            _ if op.is(nature::MASKED) && arg(0) == Value::FALSE => Some(Value::UNDEF),
+            _ => None,
+        }
+    }
+}

@@ -56,6 +56,7 @@ impl Translator {
         if let Err(fault) = self.lifting.run(&mut self.builder, job, program, abi) {
             return Err(self.error(job, program, Some(self.lifting.failed_at), fault));
         }
+        abi.finish(&mut self.builder, job).map_err(|fault| self.refuse(job, program, fault))?;
         let waves =
             self.passes.run(&mut self.builder, job, abi.shape()).map_err(|fault| self.refuse(job, program, fault))?;
         if job.options.debug_info {

@@ -55,6 +55,9 @@ impl Emitter<'_, '_> {
                 self.value(value, abi)?;
             }
             self.leave_mask(None);
+            if data.exit == Exit::Return {
+                abi.before_return(self)?;
+            }
             heading_for = self.exit(block);
         }
         heading_for.inspect(|&target| self.branch(target));

@@ -243,6 +243,14 @@ operations! {
     Image () -> V = Own(Image), CPU, HANDLE;
 
     // Stages.
-    /// A value that the stage is launched with, or that it reads from the stage before. See `stage::Input`.
+    /// A value that the stage is launched with, or that it reads from the stage before.
     Input () -> X = Own(Stage), VARIES;
+    /// The same, a boolean.
+    InputFlag () -> B = Own(Stage), VARIES;
+    /// Four such values.
+    Inputs () -> V = Own(Stage), VARIES;
+    /// Hands components to what follows the stage. The immediate is a `stage::Sink`.
+    Output (B) -> N = Own(Stage), MASKED, EFFECT;
+    /// The first step of interpolating the attribute and channel in the immediate, at this barycentric.
+    InterpolateFirst (F) -> F = Own(Stage), VARIES;
 }

@@ -1,13 +1,17 @@
 //! The hardware stages: what a wave is launched with, and where its results go.
 
 mod compute;
+mod interface;
+mod outputs;
+mod pixel;
+mod vertex;
 
 use emu_guest::{Program, reg};
 use emu_spirv::Id;
 
 use crate::emit::Emitter;
 use crate::error::{Result, unsupported};
-use crate::ir::{Op, Value};
+use crate::ir::{Builder, Op, Value};
 use crate::job::Job;
 use crate::lift::{Lifter, Reg};
 use crate::translator::Translator;
@@ -41,9 +45,19 @@ pub(crate) trait Abi {
         Ok(())
     }
 
+    /// Looks at the whole function, and may change it, before the passes do.
+    fn finish(&mut self, _: &mut Builder, _: &mut Job<'_>) -> Result {
+        Ok(())
+    }
+
     /// Emits an operation whose owner is the stage.
     fn emit(&mut self, _: &mut Emitter<'_, '_>, _: Value) -> Result {
         Err(unsupported("a stage's input in this stage"))
+    }
+
+    /// Emits what an invocation does last.
+    fn before_return(&mut self, _: &mut Emitter<'_, '_>) -> Result {
+        Ok(())
     }
 
     /// Declares the entry point, once its code is emitted.
@@ -61,10 +75,8 @@ pub(crate) fn translate(translator: &mut Translator, job: &mut Job<'_>) -> Resul
             let mut compute = compute::Compute::new(job);
             translator.compile(job, Program::of_dispatch(isa, registers), &mut compute)
         }
-        Part::Geometry | Part::Pixel => {
-            let program = Program::new(isa, registers, emu_guest::Stage::Vs);
-            Err(translator.refuse(job, program, unsupported("a graphics stage")))
-        }
+        Part::Geometry => vertex::translate(translator, job),
+        Part::Pixel => pixel::translate(translator, job),
     }
 }
 

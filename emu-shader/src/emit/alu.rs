@@ -1,15 +1,165 @@
-//! Emits the operations that `Owner::Alu` owns.
+//! Emits the floating-point operations that are more than one SPIR-V instruction.
+
+use emu_spirv::Id;
+use emu_spirv::spv::{self, GlslStd450Op as Gl};
 
 use super::Emitter;
 use crate::error::{Result, unsupported};
-use crate::ir::Value;
+use crate::ir::{Class, Emit, Op, Value, nature};
 
 /// What has been declared in the module so far.
 #[derive(Default)]
-pub(super) struct Alu {}
+pub(super) struct Alu {
+    /// The operations that have been written out, with the function that later uses call.
+    sequences: smallvec::SmallVec<[Sequence; 6]>,
+}
+
+struct Sequence {
+    op: Op,
+    inlined: u8,
+    function: Option<Id>,
+}
 
 impl Emitter<'_, '_> {
-    pub(super) fn emit_alu(&mut self, _: Value) -> Result {
-        Err(unsupported("this operation"))
+    pub(super) fn emit_alu(&mut self, value: Value) -> Result {
+        let (inst, args) = (&self.function[value], self.function.args(value));
+        let row = inst.op.row();
+        let mut operands = [0; 3];
+        for ((operand, &arg), &class) in operands.iter_mut().zip(args).zip(&row.args) {
+            *operand = self.id(arg, class);
+        }
+        let operands = &operands[..args.len()];
+        let id = match inst.op {
+            Op::OnDoubles | Op::TestDoubles => self.on_doubles(inst.imm, row.result, operands)?,
+            Op::HalfToF => {
+                let pair = self.vector_type(Class::F, 2);
+                let halves = self.spirv.glsl(Gl::UnpackHalf2x16, pair, operands);
+                self.spirv.extract(halves, &[0])
+            }
+            op => self.shared_sequence(op, operands),
+        };
+        self.define(value, id, row.result);
+        Ok(())
+    }
+
+    fn on_doubles(&mut self, number: u32, result: Class, operands: &[Id]) -> Result<Id> {
+        let row = Op::row_of(number);
+        let id = match row.emit {
+            Emit::Core(opcode) => self.op(opcode, result, operands),
+            Emit::Glsl(instruction) => self.extended(instruction, result, operands),
+            Emit::Own(_) => return Err(unsupported("this operation on doubles")),
+        };
+        if row.nature & nature::ROUNDS != 0 {
+            self.spirv.decorate(id, spv::Decoration::NoContraction, &[]);
+        }
+        Ok(id)
+    }
+
+    fn extended(&mut self, instruction: Gl, result: Class, operands: &[Id]) -> Id {
+        let ty = self.type_of(result);
+        self.spirv.glsl(instruction, ty, operands)
+    }
+
+    /// Writes a sequence in place while that is shorter than a function, and calls one from then on.
+    fn shared_sequence(&mut self, op: Op, operands: &[Id]) -> Id {
+        let known = &mut self.alu.sequences;
+        let index = known.iter().position(|sequence| sequence.op == op).unwrap_or_else(|| {
+            known.push(Sequence { op, inlined: 0, function: None });
+            known.len() - 1
+        });
+        if known[index].inlined < 2 && !matches!(op, Op::PackHalfRtz | Op::FToHalf) {
+            known[index].inlined += 1;
+            return self.sequence(op, operands);
+        }
+        let function = known[index].function.unwrap_or_else(|| {
+            let (result, float) = (self.type_of(op.row().result), self.spirv.f32());
+            let function = self.spirv.begin_function(result, &[float; 2][..operands.len()]);
+            let parameters = [0, operands.len() - 1].map(|index| function.parameter(index));
+            let value = self.sequence(op, &parameters);
+            self.spirv.op_void(spv::Op::ReturnValue, &[value]);
+            self.spirv.end_function();
+            function.id
+        });
+        self.alu.sequences[index].function = Some(function);
+        let call = [function, operands[0], operands[operands.len() - 1]];
+        self.op(spv::Op::FunctionCall, op.row().result, &call[..=operands.len()])
+    }
+
+    fn sequence(&mut self, op: Op, operands: &[Id]) -> Id {
+        let x = operands[0];
+        match op {
+            Op::Fract => {
+                let fraction = self.extended(Gl::Fract, Class::F, &[x]);
+                let most = self.spirv.const_f32(1f32.next_down());
+                self.replace_above(fraction, most, most, fraction, Class::F)
+            }
+            Op::SaturateToU => {
+                let [zero, most] = [0.0, 4_294_967_040.0].map(|bound| self.spirv.const_f32(bound));
+                let positive = self.extended(Gl::NMax, Class::F, &[x, zero]);
+                let (whole, ones) = (self.op(spv::Op::ConvertFToU, Class::U, &[positive]), self.spirv.const_u32(!0));
+                self.replace_above(x, most, ones, whole, Class::U)
+            }
+            Op::SaturateToS => {
+                let [least, most] = [-2_147_483_648.0, 2_147_483_520.0].map(|bound| self.spirv.const_f32(bound));
+                let [zero, greatest] = [0, u32::MAX >> 1].map(|number| self.spirv.const_u32(number));
+                let bounded = self.extended(Gl::NMax, Class::F, &[x, least]);
+                let whole = self.op(spv::Op::ConvertFToS, Class::U, &[bounded]);
+                let whole = self.replace_above(x, most, greatest, whole, Class::U);
+                let is_nan = self.op(spv::Op::IsNan, Class::B, &[x]);
+                self.op(spv::Op::Select, Class::U, &[is_nan, zero, whole])
+            }
+            Op::PackHalfRtz => self.pack_towards_zero(operands),
+            _ => self.round_to_half(x),
+        }
+    }
+
+    fn replace_above(&mut self, x: Id, most: Id, above: Id, otherwise: Id, class: Class) -> Id {
+        let is_above = self.op(spv::Op::FOrdGreaterThan, Class::B, &[x, most]);
+        self.op(spv::Op::Select, class, &[is_above, above, otherwise])
+    }
+
+    /// The host may round either way, so each half that grew is stepped back.
+    fn pack_towards_zero(&mut self, operands: &[Id]) -> Id {
+        let [floats, tests, uints] = [Class::F, Class::B, Class::U].map(|class| self.vector_type(class, 2));
+        let pair = self.spirv.construct(floats, operands);
+        let packed = self.extended(Gl::PackHalf2x16, Class::U, &[pair]);
+        let rounded = self.spirv.glsl(Gl::UnpackHalf2x16, floats, &[packed]);
+        let sizes = [rounded, pair].map(|pair| self.spirv.glsl(Gl::FAbs, floats, &[pair]));
+        let grew = self.spirv.op(spv::Op::FOrdGreaterThan, tests, &sizes);
+        let steps = [1, 1 << 16].map(|step| self.spirv.const_u32(step));
+        let (steps, none) = (self.spirv.const_composite(uints, &steps), self.spirv.const_null(uints));
+        let steps = self.spirv.op(spv::Op::Select, uints, &[grew, steps, none]);
+        (0..2).fold(packed, |packed, half| {
+            let step = self.spirv.extract(steps, &[half]);
+            self.op(spv::Op::ISub, Class::U, &[packed, step])
+        })
+    }
+
+    /// Adding a number with the result's last place rounds to nearest even, and leaves the host's packing nothing
+    /// to round.
+    fn round_to_half(&mut self, x: Id) -> Id {
+        let [exponent, least, most, places, sign] =
+            [0x7f80_0000, 113 << 23, 143 << 23, 13 << 23, 1 << 31].map(|bits| self.spirv.const_u32(bits));
+        let bits = self.op(spv::Op::Bitcast, Class::U, &[x]);
+        let power = self.op(spv::Op::BitwiseAnd, Class::U, &[bits, exponent]);
+        let power = self.extended(Gl::UClamp, Class::U, &[power, least, most]);
+        let offset = self.op(spv::Op::IAdd, Class::U, &[power, places]);
+        let offset = self.op(spv::Op::Bitcast, Class::F, &[offset]);
+        let size = self.extended(Gl::FAbs, Class::F, &[x]);
+        let size = [spv::Op::FAdd, spv::Op::FSub].into_iter().fold(size, |size, opcode| {
+            let id = self.op(opcode, Class::F, &[size, offset]);
+            if !self.job.host.float_controls2 {
+                self.spirv.decorate(id, spv::Decoration::NoContraction, &[]);
+            }
+            id
+        });
+        let [zero, largest, infinity] = [0.0, 65504.0, f32::INFINITY].map(|number| self.spirv.const_f32(number));
+        let size = self.replace_above(size, largest, infinity, size, Class::F);
+        let size = self.op(spv::Op::Bitcast, Class::U, &[size]);
+        let sign = self.op(spv::Op::BitwiseAnd, Class::U, &[bits, sign]);
+        let signed = self.op(spv::Op::BitwiseOr, Class::U, &[size, sign]);
+        let (signed, floats) = (self.op(spv::Op::Bitcast, Class::F, &[signed]), self.vector_type(Class::F, 2));
+        let pair = self.spirv.construct(floats, &[signed, zero]);
+        self.extended(Gl::PackHalf2x16, Class::U, &[pair])
     }
 }

@@ -111,6 +111,11 @@ impl Op {
         &ROWS[self as usize]
     }
 
+    /// The row of the operation that an immediate numbers.
+    pub fn row_of(number: u32) -> &'static Row {
+        &ROWS[number as usize]
+    }
+
     /// Whether it has any of these [`nature`] bits.
     #[inline]
     pub fn is(self, nature: u16) -> bool {
@@ -220,10 +225,31 @@ operations! {
     FNeg (F) -> F = Core(FNegate);
     FAbs (F) -> F = Glsl(FAbs);
     Floor (F) -> F = Glsl(Floor);
+    Ceil (F) -> F = Glsl(Ceil);
+    Trunc (F) -> F = Glsl(Trunc);
+    RoundEven (F) -> F = Glsl(RoundEven);
+    /// The distance down to a whole number, always below 1.
+    Fract (F) -> F = Own(Alu);
+    /// These three pass over an operand that is a NaN.
+    FMin (F, F) -> F = Glsl(NMin), COMMUTES;
+    FMax (F, F) -> F = Glsl(NMax), COMMUTES;
+    FClamp (F, F, F) -> F = Glsl(NClamp);
+    Sqrt (F) -> F = Glsl(Sqrt);
+    InverseSqrt (F) -> F = Glsl(InverseSqrt);
+    Exp2 (F) -> F = Glsl(Exp2);
+    Log2 (F) -> F = Glsl(Log2);
+    Sin (F) -> F = Glsl(Sin);
+    Cos (F) -> F = Glsl(Cos);
     UToF (U) -> F = Core(ConvertUToF);
     SToF (U) -> F = Core(ConvertSToF);
     /// Undefined out of range.
     FToU (F) -> U = Core(ConvertFToU);
+    FToS (F) -> U = Core(ConvertFToS);
+    /// As `FToU` and `FToS`, but they saturate, and a NaN gives 0.
+    SaturateToU (F) -> U = Own(Alu);
+    SaturateToS (F) -> U = Own(Alu);
+    /// The nearest 16-bit float, with zeros above it.
+    FToHalf (F) -> U = Own(Alu);
     /// The low half of its operand, as a 16-bit float.
     HalfToF (U) -> F = Own(Alu);
     /// Two floats rounded towards zero to 16 bits, the first in the low half.
@@ -231,6 +257,19 @@ operations! {
     FEq (F, F) -> B = Core(FOrdEqual), COMMUTES;
     FLt (F, F) -> B = Core(FOrdLessThan);
     FLe (F, F) -> B = Core(FOrdLessThanEqual);
+    /// Less or greater.
+    FLg (F, F) -> B = Core(FOrdNotEqual), COMMUTES;
+    IsNan (F) -> B = Core(IsNan);
+    /// The operation on floats that the immediate numbers, on doubles.
+    OnDoubles (D, D, D) -> D = Own(Alu), ROUNDS;
+    TestDoubles (D, D) -> B = Own(Alu);
+    FToD (F) -> D = Core(FConvert);
+    DToF (D) -> F = Core(FConvert);
+    UToD (U) -> D = Core(ConvertUToF);
+    SToD (U) -> D = Core(ConvertSToF);
+    /// Undefined out of range.
+    DToU (D) -> U = Core(ConvertFToU);
+    DToS (D) -> U = Core(ConvertFToS);
 
     // Memory.
     /// The range of memory with this low address, high address and size in bytes.

@@ -140,6 +140,7 @@ impl<'a, 'j> Lifter<'a, 'j> {
             may_defer: false,
             deferred: false,
             found_code: false,
+            modes: Default::default(),
         })
     }
 

@@ -42,6 +42,7 @@ pub(crate) struct Lifter<'a, 'j> {
     may_defer: bool,
     deferred: bool,
     found_code: bool,
+    modes: alu::Modes,
 }
 
 impl Lifter<'_, '_> {

@@ -1,0 +1,300 @@
+//! Vector arithmetic on floats.
+
+use std::f64::consts::TAU;
+
+use emu_guest::Stage;
+use emu_isa::{Op as Guest, Type};
+
+use super::Context;
+use super::floats::{Floats, Format};
+use crate::error::{Result, unsupported};
+use crate::ir::{Class, Op, Value};
+use crate::lift::Lifter;
+
+/// A source of a minimum or maximum, and whether it is a NaN that IEEE mode passes on.
+#[derive(Clone, Copy)]
+pub(super) struct Candidate {
+    pub value: Value,
+    pub signals: Value,
+}
+
+impl Floats<'_> {
+    pub fn fused(&mut self, [x, y, z]: [Value; 3]) -> Value {
+        if self.format != Format::Half {
+            return self.op(Op::Fma, &[x, y, z]);
+        }
+        let product = self.mul(x, y);
+        self.add_to_odd(product, z)
+    }
+
+    /// The factors of a legacy multiply, in which zero times anything is +0.
+    fn legacy_factors(&mut self, x: Value, y: Value) -> [Value; 2] {
+        let any_zero = self.any_zero(x, y);
+        [x, y].map(|factor| self.replace(any_zero, 0.0, factor))
+    }
+
+    fn legacy_product(&mut self, x: Value, y: Value) -> Value {
+        let (any_zero, product) = (self.any_zero(x, y), self.mul(x, y));
+        self.replace(any_zero, 0.0, product)
+    }
+
+    fn any_zero(&mut self, x: Value, y: Value) -> Value {
+        let [x, y] = [x, y].map(|factor| match self.b.as_const(factor) {
+            Some(bits) if bits & Format::Single.infinity() != 0 => Value::FALSE,
+            _ => self.with(Op::FEq, factor, 0.0),
+        });
+        self.b.either(x, y)
+    }
+
+    /// The specular term of fixed-function lighting: the product, or the lowest float if the light does not count.
+    fn lighting_product(&mut self, [x, y, z]: [Value; 3]) -> Value {
+        let [lowest, zero] = [f32::MIN.into(), 0.0].map(|number| self.constant(number));
+        let (finite, lit, product) = (self.lt(lowest, y), self.lt(zero, z), self.legacy_product(x, y));
+        let counts = self.b.both(finite, lit);
+        self.b.select(counts, product, lowest)
+    }
+
+    pub fn extreme(&mut self, op: Op, a: Candidate, b: Candidate) -> Candidate {
+        let mut value = self.op(op, &[a.value, b.value]);
+        if (a.signals, b.signals) != (Value::FALSE, Value::FALSE) {
+            let signals = self.b.either(a.signals, b.signals);
+            value = self.replace(signals, f64::NAN, value);
+        }
+        Candidate { value, signals: Value::FALSE }
+    }
+
+    fn extreme_of_three(&mut self, op: Op, [a, b, c]: [Candidate; 3]) -> Value {
+        let partial = self.extreme(op, a, b);
+        self.extreme(op, partial, c).value
+    }
+
+    /// The minimum if there is a NaN, and otherwise the greater of the two that are not the first maximum.
+    fn median(&mut self, candidates: [Candidate; 3]) -> Value {
+        let [x, y, z] = candidates.map(|candidate| candidate.value);
+        if candidates.iter().all(|candidate| candidate.signals == Value::FALSE)
+            && let Some(clamp) = [[x, y, z], [y, x, z], [z, x, y]].into_iter().find_map(|order| self.as_clamp(order))
+        {
+            return self.op(Op::FClamp, &clamp);
+        }
+        let (least, most) = (self.extreme_of_three(Op::FMin, candidates), self.max(x, y));
+        let (greatest, without_x, without_y) = (self.max(most, z), self.max(y, z), self.max(x, z));
+        let (is_x, is_y) = (self.eq(greatest, x), self.eq(greatest, y));
+        let median = self.b.select(is_y, without_y, most);
+        let median = self.b.select(is_x, without_x, median);
+        let any_nan = [x, y, z].into_iter().fold(Value::FALSE, |any, value| {
+            let is_nan = self.is_nan(value);
+            self.b.either(any, is_nan)
+        });
+        self.b.select(any_nan, least, median)
+    }
+
+    /// A value and two constants, with the constants in order. An upper bound of zero would not keep its sign.
+    fn as_clamp(&self, [value, a, b]: [Value; 3]) -> Option<[Value; 3]> {
+        let (first, second) = (f32::from_bits(self.b.as_const(a)?), f32::from_bits(self.b.as_const(b)?));
+        let bounds = if first < second { [value, a, b] } else { [value, b, a] };
+        ((first < second || second < first) && first.max(second) != 0.0).then_some(bounds)
+    }
+
+    fn fraction(&mut self, x: Value) -> Value {
+        let most = match self.format {
+            Format::Single => return self.op(Op::Fract, &[x]),
+            Format::Half => 1.0 - 0.5f64.powi(11),
+            Format::Double => 1f64.next_down(),
+        };
+        let whole = self.op(Op::Floor, &[x]);
+        let (fraction, most) = (self.sub(x, whole), self.constant(most));
+        let too_near = self.lt(most, fraction);
+        self.b.select(too_near, most, fraction)
+    }
+
+    fn reciprocal(&mut self, x: Value) -> Value {
+        let one = self.constant(1.0);
+        self.op(Op::FDiv, &[one, x])
+    }
+
+    /// An infinite result replaced by a size, with the same sign.
+    fn without_infinity(&mut self, value: Value, size: f64) -> Value {
+        let (magnitude, [_, sign], size) = (self.abs(value), self.split(value), self.constant(size));
+        let (infinite, replacement) = (self.with(Op::FEq, magnitude, f64::INFINITY), self.with_sign(size, sign));
+        self.b.select(infinite, replacement, value)
+    }
+
+    /// The sine or cosine of a number of turns. Whole turns are taken off exactly, since hosts are accurate only
+    /// near zero. GCN treats more than 256 turns as none.
+    fn circular(&mut self, op: Op, turns: Value, limited: bool) -> Value {
+        let mut rest = turns;
+        if self.b[turns].op != Op::Fract {
+            let whole = self.op(Op::RoundEven, &[turns]);
+            let mut whole = self.with(Op::FAdd, whole, 0.0);
+            if limited {
+                let (size, limit) = (self.abs(turns), self.constant(256.0));
+                let beyond = self.lt(limit, size);
+                whole = self.b.select(beyond, turns, whole);
+            }
+            rest = self.sub(turns, whole);
+        }
+        let angle = self.with(Op::FMul, rest, TAU);
+        self.op(op, &[angle])
+    }
+
+    /// What one of the four cube instructions makes of a direction.
+    fn cube(&mut self, op: Guest, [x, y, z]: [Value; 3]) -> Value {
+        let sizes = [x, y, z].map(|axis| self.abs(axis));
+        let [z_over_x, z_over_y, y_over_x] = [(0, 2), (1, 2), (0, 1)].map(|(a, b)| self.le(sizes[a], sizes[b]));
+        let z_is_major = self.b.both(z_over_x, z_over_y);
+        let by_sign = |floats: &mut Self, axis, negative, positive| {
+            let is_negative = floats.with(Op::FLt, axis, 0.0);
+            floats.b.select(is_negative, negative, positive)
+        };
+        let faces = match op {
+            Guest::v_cubeid_f32 => [(x, 0.0), (y, 2.0), (z, 4.0)].map(|(axis, face)| {
+                let (negative, positive) = (self.constant(face + 1.0), self.constant(face));
+                by_sign(self, axis, negative, positive)
+            }),
+            Guest::v_cubesc_f32 => {
+                let (minus_x, minus_z) = (self.neg(x), self.neg(z));
+                [by_sign(self, x, z, minus_z), x, by_sign(self, z, minus_x, x)]
+            }
+            Guest::v_cubetc_f32 => {
+                let (minus_y, minus_z) = (self.neg(y), self.neg(z));
+                [minus_y, by_sign(self, y, minus_z, z), minus_y]
+            }
+            _ => [x, y, z],
+        };
+        let minor = self.b.select(y_over_x, faces[1], faces[0]);
+        let value = self.b.select(z_is_major, faces[2], minor);
+        if op == Guest::v_cubema_f32 { self.add(value, value) } else { value }
+    }
+}
+
+impl Lifter<'_, '_> {
+    /// Lifts an instruction whose result has the type of its first source.
+    #[inline]
+    pub(super) fn float_operation(&mut self, context: &Context) -> Result {
+        let signature = self.inst.op.signature();
+        let format = Format::of(signature.dst);
+        self.enter_format(format)?;
+        let mut sources = [Value::UNDEF; 3];
+        for (index, source) in sources.iter_mut().enumerate() {
+            *source = match signature.src[index] {
+                Type::None => break,
+                Type::B32 => self.source(context, index, Type::B32),
+                Type::B16 => {
+                    let word = self.source(context, index, Type::B16);
+                    self.b.sbfe(word, 0, 16)
+                }
+                ty => self.float_source(context, index, ty),
+            };
+        }
+        let result = self.float_result(context, format, sources)?;
+        self.write_float(context, signature.dst, result);
+        Ok(())
+    }
+
+    #[inline]
+    fn float_result(&mut self, context: &Context, format: Format, sources @ [x, y, z]: [Value; 3]) -> Result<Value> {
+        use Guest::*;
+        let (op, limited) = (self.inst.op, !self.isa.is_rdna());
+        let mut f = self.floats(format);
+        Ok(match op {
+            v_add_f32 | v_add_f16 | v_add_f64 => f.add(x, y),
+            v_sub_f32 | v_sub_f16 => f.sub(x, y),
+            v_subrev_f32 | v_subrev_f16 => f.sub(y, x),
+            v_mul_f32 | v_mul_f16 | v_mul_f64 => f.mul(x, y),
+            v_mad_f32 | v_mac_f32 | v_madmk_f32 | v_madak_f32 => self.multiply_then_add(sources),
+            v_fma_f32 | v_fmac_f32 | v_fmamk_f32 | v_fmaak_f32 | v_fma_f64 => f.fused(sources),
+            v_fma_f16 | v_fmac_f16 | v_fmamk_f16 | v_fmaak_f16 => f.fused(sources),
+            v_mad_f16 => {
+                let product = f.mul(x, y);
+                let product = f.op(Op::FToHalf, &[product]);
+                let product = self.half_from_bits(product);
+                self.b.fadd(product, z)
+            }
+            v_mul_legacy_f32 => f.legacy_product(x, y),
+            v_mad_legacy_f32 | v_mac_legacy_f32 => {
+                let product = f.legacy_product(x, y);
+                f.add(product, z)
+            }
+            v_fma_legacy_f32 | v_fmac_legacy_f32 => {
+                let [x, y] = f.legacy_factors(x, y);
+                f.fused([x, y, z])
+            }
+            v_mullit_f32 => f.lighting_product(sources),
+            v_min_legacy_f32 | v_max_legacy_f32 => {
+                let first = if op == v_min_legacy_f32 { f.lt(x, y) } else { f.le(y, x) };
+                f.b.select(first, x, y)
+            }
+            v_min_f32 | v_min_f16 | v_min_f64 | v_max_f32 | v_max_f16 | v_max_f64 => {
+                let [a, b] = [0, 1].map(|index| self.candidate(context, index, sources[index]));
+                let extreme = if matches!(op, v_min_f32 | v_min_f16 | v_min_f64) { Op::FMin } else { Op::FMax };
+                self.floats(format).extreme(extreme, a, b).value
+            }
+            v_min3_f32 | v_min3_f16 | v_max3_f32 | v_max3_f16 | v_med3_f32 | v_med3_f16 => {
+                let candidates = [0, 1, 2].map(|index| self.candidate(context, index, sources[index]));
+                match op {
+                    v_min3_f32 | v_min3_f16 => self.floats(format).extreme_of_three(Op::FMin, candidates),
+                    v_max3_f32 | v_max3_f16 => self.floats(format).extreme_of_three(Op::FMax, candidates),
+                    _ => self.floats(format).median(candidates),
+                }
+            }
+            v_floor_f32 | v_floor_f16 | v_floor_f64 => f.op(Op::Floor, &[x]),
+            v_ceil_f32 | v_ceil_f16 | v_ceil_f64 => f.op(Op::Ceil, &[x]),
+            v_trunc_f32 | v_trunc_f16 | v_trunc_f64 => f.op(Op::Trunc, &[x]),
+            v_rndne_f32 | v_rndne_f16 | v_rndne_f64 => f.op(Op::RoundEven, &[x]),
+            v_fract_f32 | v_fract_f16 | v_fract_f64 => f.fraction(x),
+            v_ldexp_f32 | v_ldexp_f16 | v_ldexp_f64 => f.scale(x, y),
+            v_frexp_mant_f32 | v_frexp_mant_f16 | v_frexp_mant_f64 => f.take_apart(x).0,
+            v_rcp_f32 | v_rcp_iflag_f32 | v_rcp_f16 | v_rcp_f64 => f.reciprocal(x),
+            v_rsq_f32 | v_rsq_f16 | v_rsq_f64 => f.op(Op::InverseSqrt, &[x]),
+            v_sqrt_f32 | v_sqrt_f16 | v_sqrt_f64 => f.op(Op::Sqrt, &[x]),
+            v_exp_f32 | v_exp_legacy_f32 | v_exp_f16 => f.op(Op::Exp2, &[x]),
+            v_log_f32 | v_log_legacy_f32 | v_log_f16 => f.op(Op::Log2, &[x]),
+            v_rcp_clamp_f32 | v_rcp_clamp_f64 | v_rcp_legacy_f32 | v_rsq_clamp_f32 | v_rsq_clamp_f64
+            | v_rsq_legacy_f32 | v_log_clamp_f32 => {
+                let value = match op {
+                    v_rcp_clamp_f32 | v_rcp_clamp_f64 | v_rcp_legacy_f32 => f.reciprocal(x),
+                    v_log_clamp_f32 => f.op(Op::Log2, &[x]),
+                    _ => f.op(Op::InverseSqrt, &[x]),
+                };
+                let largest = if format == Format::Double { f64::MAX } else { f32::MAX.into() };
+                f.without_infinity(value, if matches!(op, v_rcp_legacy_f32 | v_rsq_legacy_f32) { 0.0 } else { largest })
+            }
+            v_sin_f32 | v_sin_f16 => f.circular(Op::Sin, x, limited),
+            v_cos_f32 | v_cos_f16 => f.circular(Op::Cos, x, limited),
+            v_cubeid_f32 | v_cubesc_f32 | v_cubetc_f32 | v_cubema_f32 => f.cube(op, sources),
+            _ => return Err(unsupported("this instruction")),
+        })
+    }
+
+    /// Rounds the product, unless the caller allows fusing and the shader cannot move a vertex.
+    #[inline]
+    pub(super) fn multiply_then_add(&mut self, sources @ [x, y, z]: [Value; 3]) -> Value {
+        if self.job.options.fuse_mad && matches!(self.program.stage, Stage::Ps | Stage::Cs) {
+            return self.b.op(Op::Fma, &sources);
+        }
+        let product = self.b.fmul(x, y);
+        self.b.fadd(product, z)
+    }
+
+    #[inline]
+    fn candidate(&mut self, context: &Context, index: usize, value: Value) -> Candidate {
+        if !self.modes.current.is_ieee() {
+            return Candidate { value, signals: Value::FALSE };
+        }
+        let ty = self.inst.op.signature().src[index];
+        let bits = match ty {
+            Type::F64 => self.source_pair(context, index, ty),
+            _ => [Value::ZERO, self.source(context, index, ty)],
+        };
+        self.checked_candidate(Format::of(ty), bits, value)
+    }
+
+    pub(super) fn checked_candidate(&mut self, format: Format, bits: [Value; 2], value: Value) -> Candidate {
+        let computed = format == Format::Single && self.b[bits[1]].op.row().result == Class::F;
+        if !self.modes.current.is_ieee() || computed {
+            return Candidate { value, signals: Value::FALSE };
+        }
+        let signalling = self.b.constant(1);
+        Candidate { value, signals: self.b.is_of_class(format, bits, signalling) }
+    }
+}

@@ -1,0 +1,195 @@
+//! Floats of three widths behind one interface. A half is computed as a single, which holds it exactly.
+
+use emu_isa::Type;
+
+use super::bits::Pair;
+use crate::ir::{Builder, Class, IntoValue, Op, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Format {
+    Half,
+    Single,
+    Double,
+}
+
+impl Format {
+    pub fn of(ty: Type) -> Self {
+        match ty {
+            Type::F16 | Type::PkF16 => Self::Half,
+            Type::F64 => Self::Double,
+            _ => Self::Single,
+        }
+    }
+
+    /// The sign's bit, in the highest dword like the fields below.
+    pub fn sign(self) -> u32 {
+        if self == Self::Half { 1 << 15 } else { 1 << 31 }
+    }
+
+    /// The exponent's lowest bit.
+    pub fn least_normal(self) -> u32 {
+        1 << [10, 23, 20][self as usize]
+    }
+
+    /// All bits of the exponent.
+    pub fn infinity(self) -> u32 {
+        self.sign() - self.least_normal()
+    }
+
+    pub fn bias(self) -> i32 {
+        (self.infinity() / self.least_normal() / 2) as i32
+    }
+
+    /// The format that arithmetic is done in.
+    pub fn computed(self) -> Self {
+        if self == Self::Half { Self::Single } else { self }
+    }
+}
+
+impl Builder {
+    /// A number that orders floats by size as the highest dword does, with the low dword as its last bit.
+    pub(super) fn magnitude(&mut self, format: Format, [low, high]: Pair) -> Value {
+        let (size, sticky) = (self.and(high, format.sign() - 1), self.umin(low, 1));
+        self.or(size, sticky)
+    }
+
+    /// The highest dword of a float, and the low one, with a denormal turned into a zero of its sign.
+    pub(super) fn flush(&mut self, format: Format, bits: Pair) -> Pair {
+        let (exponent, sign) = (self.and(bits[1], format.infinity()), self.and(bits[1], format.sign()));
+        let tiny = self.eq(exponent, 0);
+        self.select_pair(tiny, [Value::ZERO, sign], bits)
+    }
+}
+
+/// Arithmetic in one format.
+pub(super) struct Floats<'a> {
+    pub b: &'a mut Builder,
+    pub format: Format,
+}
+
+macro_rules! shorthands {
+    ($($name:ident = $op:ident($($arg:ident),*);)*) => {$(
+        #[inline]
+        pub fn $name(&mut self, $($arg: Value),*) -> Value {
+            self.op(Op::$op, &[$($arg),*])
+        }
+    )*};
+}
+
+impl Floats<'_> {
+    #[inline]
+    pub fn op(&mut self, op: Op, args: &[Value]) -> Value {
+        if self.format != Format::Double {
+            return self.b.op(op, args);
+        }
+        self.b.op_with(if op.row().result == Class::B { Op::TestDoubles } else { Op::OnDoubles }, op as u32, args)
+    }
+
+    shorthands! {
+        add = FAdd(a, b);
+        sub = FSub(a, b);
+        mul = FMul(a, b);
+        min = FMin(a, b);
+        max = FMax(a, b);
+        abs = FAbs(a);
+        neg = FNeg(a);
+        eq = FEq(a, b);
+        lt = FLt(a, b);
+        le = FLe(a, b);
+        is_nan = IsNan(a);
+    }
+
+    pub fn constant(&mut self, number: f64) -> Value {
+        if self.format != Format::Double {
+            return self.b.constant((number as f32).to_bits());
+        }
+        let bits = [0, 32].map(|shift| self.b.constant((number.to_bits() >> shift) as u32));
+        self.join(bits)
+    }
+
+    /// An operation whose second operand is a constant.
+    pub fn with(&mut self, op: Op, a: Value, number: f64) -> Value {
+        let number = self.constant(number);
+        self.op(op, &[a, number])
+    }
+
+    /// The number in place of a value where a condition holds.
+    pub fn replace(&mut self, condition: Value, number: f64, otherwise: Value) -> Value {
+        let number = self.constant(number);
+        self.b.select(condition, number, otherwise)
+    }
+
+    /// The low and the highest dword of a value as it is computed. Only a double has a low one.
+    pub fn split(&mut self, value: Value) -> Pair {
+        if self.format == Format::Double {
+            [0, 1].map(|half| self.b.extract(value, half))
+        } else {
+            [Value::ZERO, value]
+        }
+    }
+
+    pub fn join(&mut self, bits: Pair) -> Value {
+        if self.format == Format::Double { self.b.op(Op::Double, &bits) } else { bits[1] }
+    }
+
+    /// The biased exponent of a value as it is computed.
+    pub fn exponent(&mut self, value: Value) -> Value {
+        let (field, [_, high]) = (self.format.computed().infinity(), self.split(value));
+        self.b.ubfe(high, field.trailing_zeros(), field.count_ones())
+    }
+
+    /// The size of one value with bit 31 of another as its sign.
+    pub fn with_sign(&mut self, size: Value, sign: impl IntoValue) -> Value {
+        let [low, high] = self.split(size);
+        let high = self.b.blend(1 << 31, sign, high);
+        self.join([low, high])
+    }
+
+    /// A value times 2 to any power. The largest step comes last, so that only it can round.
+    pub fn scale(&mut self, mut value: Value, power: Value) -> Value {
+        let format = self.format.computed();
+        let mut rest = power;
+        let steps = [(); 3].map(|()| {
+            let step = self.b.clamp_signed(rest, 1 - format.bias(), format.bias());
+            rest = self.b.sub(rest, step);
+            step
+        });
+        for step in steps.into_iter().rev().filter(|&step| step != Value::ZERO || step == power) {
+            let biased = self.b.add(step, format.bias() as u32);
+            let high = self.b.mul(biased, format.least_normal());
+            let factor = self.join([Value::ZERO, high]);
+            value = self.mul(value, factor);
+        }
+        value
+    }
+
+    /// The mantissa from 0.5 up to 1, and its power of two. A zero, infinity or NaN is its own, with a power of 0.
+    pub fn take_apart(&mut self, value: Value) -> (Value, Value) {
+        let format = self.format.computed();
+        let exponent = self.exponent(value);
+        let tiny = if self.format == Format::Half { Value::FALSE } else { self.b.eq(exponent, 0) };
+        let raised = self.with(Op::FMul, value, 2f64.powi(64));
+        let normal = self.b.select(tiny, raised, value);
+        let (exponent, [low, high]) = (self.exponent(normal), self.split(normal));
+        let half = format.bias() as u32 - 1;
+        let (below, bias) = (self.b.sub(exponent, 1), self.b.select(tiny, half + 64, half));
+        let (ordinary, power) = (self.b.ult(below, 2 * half + 2), self.b.sub(exponent, bias));
+        let high = self.b.blend(format.infinity(), half * format.least_normal(), high);
+        let mantissa = self.join([low, high]);
+        (self.b.select(ordinary, mantissa, normal), self.b.select(ordinary, power, 0))
+    }
+
+    /// The sum, with its last bit set if it is inexact, so that rounding it again rounds as if once.
+    pub fn add_to_odd(&mut self, a: Value, b: Value) -> Value {
+        let sum = self.add(a, b);
+        let from_b = self.sub(sum, a);
+        let from_a = self.sub(sum, from_b);
+        let (rest_of_a, rest_of_b) = (self.sub(a, from_a), self.sub(b, from_b));
+        let error = self.add(rest_of_a, rest_of_b);
+        let (inexact, signs) = (self.with(Op::FLg, error, 0.0), self.b.xor(sum, error));
+        let overshoot = self.b.shr(signs, 31);
+        let truncated = self.b.sub(sum, overshoot);
+        let odd = self.b.or(truncated, 1);
+        self.b.select(inexact, odd, sum)
+    }
+}

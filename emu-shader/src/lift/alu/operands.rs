@@ -1,0 +1,215 @@
+//! The sources and results of vector instructions, with their modifiers and sub-dword selection.
+
+use emu_isa::{Family, Form, Op as Guest, Sdwa, Type};
+
+use super::Context;
+use super::bits::Pair;
+use super::floats::{Floats, Format};
+use crate::ir::{Class, Op, Value};
+use crate::lift::Lifter;
+
+/// SDWA's select of a whole dword.
+const DWORD: u8 = 6;
+
+/// The offset and width of an SDWA select.
+fn selected(select: u8) -> (u32, u32) {
+    if select < 4 { (8 * u32::from(select), 8) } else { (16 * u32::from(select - 4), 16) }
+}
+
+/// The `abs` and `neg` modifiers of one source.
+#[derive(Clone, Copy)]
+pub(super) struct Signs {
+    pub abs: bool,
+    pub neg: bool,
+}
+
+impl Context {
+    #[inline]
+    fn signs(&self, index: usize) -> Signs {
+        Signs { abs: self.modifiers.abs >> index & 1 != 0, neg: self.modifiers.neg >> index & 1 != 0 }
+    }
+}
+
+impl Lifter<'_, '_> {
+    pub(super) fn floats(&mut self, format: Format) -> Floats<'_> {
+        Floats { b: self.b, format }
+    }
+
+    /// A source of up to a dword, without `abs` and `neg`. One of 16 bits may have anything above it.
+    #[inline]
+    pub(super) fn source(&mut self, context: &Context, index: usize, ty: Type) -> Value {
+        let value = match context.fetched {
+            Some(fetched) if index == 0 => fetched,
+            _ => self.read(self.inst.src[index], ty),
+        };
+        match context.modifiers.form {
+            Form::Sdwa(sdwa) if index < 2 && sdwa.src_sel[index] != DWORD => {
+                let (offset, width) = selected(sdwa.src_sel[index]);
+                self.b.part(value, offset, width, sdwa.sext >> index & 1 != 0)
+            }
+            _ if context.modifiers.op_sel >> index & 1 != 0 && matches!(ty, Type::B16 | Type::F16) => {
+                self.b.shr(value, 16)
+            }
+            _ => value,
+        }
+    }
+
+    /// A source of up to a dword, of which `abs` and `neg` change the sign bit and nothing else.
+    #[inline]
+    pub(super) fn source_bits(&mut self, context: &Context, index: usize, ty: Type) -> Value {
+        let value = self.source(context, index, ty);
+        if context.modifiers.abs | context.modifiers.neg == 0 {
+            return value;
+        }
+        let format = if matches!(ty, Type::B16 | Type::F16) { Format::Half } else { Format::Single };
+        // The host may quieten or flush what it negates, which is harmless only if it computed that as a float.
+        if format == Format::Single && self.b[value].op.row().result == Class::F {
+            return self.float_signs(format, value, context.signs(index));
+        }
+        self.bit_signs(format, value, context.signs(index))
+    }
+
+    /// The low and the highest dword of a source of any width. Only one of 64 bits has a low dword.
+    pub(super) fn source_pair(&mut self, context: &Context, index: usize, ty: Type) -> Pair {
+        if !matches!(ty, Type::B64 | Type::I64 | Type::F64) {
+            return [Value::ZERO, self.source_bits(context, index, ty)];
+        }
+        let [low, high] = self.read_pair(self.inst.src[index], ty);
+        [low, self.bit_signs(Format::Double, high, context.signs(index))]
+    }
+
+    pub(super) fn source_mask(&mut self, index: usize) -> Value {
+        let mask = self.read_mask(self.inst.src[index]);
+        self.b.narrow_boolean(mask, self.active)
+    }
+
+    pub(super) fn bit_signs(&mut self, format: Format, value: Value, signs: Signs) -> Value {
+        match (signs.abs, signs.neg) {
+            (false, false) => value,
+            (false, true) => self.b.xor(value, format.sign()),
+            (true, false) => self.b.and(value, !format.sign()),
+            (true, true) => self.b.or(value, format.sign()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn float_signs(&mut self, format: Format, value: Value, signs: Signs) -> Value {
+        let value = if signs.abs { self.floats(format).abs(value) } else { value };
+        if signs.neg { self.floats(format).neg(value) } else { value }
+    }
+
+    /// A float source, ready to compute with.
+    #[inline]
+    pub(super) fn float_source(&mut self, context: &Context, index: usize, ty: Type) -> Value {
+        let value = match ty {
+            Type::F32 => self.source(context, index, ty),
+            Type::F64 => {
+                let bits = self.read_pair(self.inst.src[index], ty);
+                self.float_from_bits(Format::Double, bits)
+            }
+            _ => {
+                let bits = self.source(context, index, ty);
+                self.half_from_bits(bits)
+            }
+        };
+        self.float_signs(Format::of(ty), value, context.signs(index))
+    }
+
+    pub(super) fn half_from_bits(&mut self, bits: Value) -> Value {
+        self.float_from_bits(Format::Half, [Value::ZERO, bits])
+    }
+
+    fn float_from_bits(&mut self, format: Format, mut bits: Pair) -> Value {
+        if !self.modes.current.keeps_denormal_sources(format) {
+            bits = self.b.flush(format, bits);
+        }
+        if format == Format::Half { self.b.op(Op::HalfToF, &bits[1..]) } else { self.b.op(Op::Double, &bits) }
+    }
+
+    /// Applies the output modifiers to a float result.
+    #[inline]
+    pub(super) fn modify_float(&mut self, context: &Context, format: Format, mut value: Value) -> Value {
+        let (mode, omod, mut floats) = (self.modes.current, context.modifiers.omod, self.floats(format));
+        if omod != 0 && !mode.is_ieee() && !mode.keeps_denormal_results(format) {
+            let scaled = floats.with(Op::FMul, value, [2.0, 4.0, 0.5][usize::from(omod - 1)]);
+            // The multiplier never gives -0.
+            value = floats.with(Op::FAdd, scaled, 0.0);
+        }
+        if !context.modifiers.clamp {
+            return value;
+        }
+        let bounds = [0.0, 1.0].map(|bound| floats.constant(bound));
+        let clamped = floats.op(Op::FClamp, &[value, bounds[0], bounds[1]]);
+        if mode.clamps_nan() {
+            return clamped;
+        }
+        let is_nan = floats.is_nan(value);
+        self.b.select(is_nan, value, clamped)
+    }
+
+    /// The bits of a half result, with zeros above them.
+    pub(super) fn half_result(&mut self, context: &Context, value: Value) -> Value {
+        let value = self.modify_float(context, Format::Half, value);
+        let bits = self.b.op(Op::FToHalf, &[value]);
+        let bits = self.b.bounded(bits, 0xffff);
+        self.flush_result(Format::Half, [Value::ZERO, bits])[1]
+    }
+
+    pub(super) fn flush_result(&mut self, format: Format, bits: Pair) -> Pair {
+        if self.modes.current.keeps_denormal_results(format) { bits } else { self.b.flush(format, bits) }
+    }
+
+    #[inline]
+    pub(super) fn write_float(&mut self, context: &Context, ty: Type, value: Value) {
+        let bits = match ty {
+            Type::F32 => self.modify_float(context, Format::Single, value),
+            Type::F16 => self.half_result(context, value),
+            _ => {
+                let value = self.modify_float(context, Format::Double, value);
+                let bits = self.floats(Format::Double).split(value);
+                let bits = self.flush_result(Format::Double, bits);
+                return self.write_pair(self.inst.dst, bits);
+            }
+        };
+        self.write_bits_of(context, ty, bits);
+    }
+
+    /// Writes a result of up to a dword. One of 16 bits may have anything above it.
+    #[inline]
+    pub(super) fn write_bits_of(&mut self, context: &Context, ty: Type, mut bits: Value) {
+        let is_word = matches!(ty, Type::B16 | Type::F16);
+        if is_word || matches!(context.modifiers.form, Form::Sdwa(_)) {
+            bits = self.place_result(context, is_word, bits);
+        }
+        self.write(self.inst.dst, 0, bits);
+    }
+
+    fn place_result(&mut self, context: &Context, is_word: bool, bits: Value) -> Value {
+        let bits = if is_word { self.b.low_bits(bits, 16) } else { bits };
+        let upper = context.modifiers.op_sel & 8 != 0;
+        match context.modifiers.form {
+            Form::Sdwa(Sdwa { dst_sel: DWORD, .. }) => bits,
+            Form::Sdwa(Sdwa { dst_sel, dst_unused: 2, .. }) => self.keep_around(bits, selected(dst_sel)),
+            Form::Sdwa(Sdwa { dst_sel, dst_unused, .. }) => {
+                let (offset, width) = selected(dst_sel);
+                let extended = self.b.part(bits, 0, width, dst_unused == 1);
+                self.b.shl(extended, offset)
+            }
+            _ if upper || self.keeps_other_word() => self.keep_around(bits, (16 * u32::from(upper), 16)),
+            _ => bits,
+        }
+    }
+
+    /// RDNA keeps the other half of the register. GCN clears it, except in the opcodes that have only a long form.
+    fn keeps_other_word(&self) -> bool {
+        let op = self.inst.op;
+        op != Guest::v_sat_pk_u8_i16 && (self.isa.is_rdna() || op.family() == Family::Vop3)
+    }
+
+    /// The destination with a field replaced.
+    pub(super) fn keep_around(&mut self, bits: Value, (offset, width): (u32, u32)) -> Value {
+        let (old, placed) = (self.dword(self.inst.dst, 0), self.b.shl(bits, offset));
+        let old = if old == Value::UNDEF && !self.job.options.poison { Value::ZERO } else { old };
+        self.b.blend(((1 << width) - 1) << offset, placed, old)
+    }
+}

@@ -62,7 +62,7 @@ impl Translator {
         if job.options.debug_info {
             self.list(job, program);
         }
-        let code = (&self.builder.function, &self.passes.schedule);
+        let code = (&self.builder.function, &self.passes.schedule, &self.lifting.discovery.insts[..]);
         let mut emitter = Emitter::new(&mut self.spirv, &mut self.emitter, code, job, program, waves);
         let (outcome, origin) = (emitter.run(abi), emitter.origin);
         let (stage, words) = outcome.map_err(|fault| self.error(job, program, Some(self.location(origin)), fault))?;

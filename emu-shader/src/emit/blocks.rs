@@ -131,7 +131,7 @@ impl Emitter<'_, '_> {
     /// Ends a block, or returns the one that it goes on to.
     fn exit(&mut self, block: Block) -> Option<Block> {
         let data = &self.function[block];
-        self.origin = data.origin;
+        self.attribute_to(data.origin);
         data.exit.targets().iter().for_each(|&target| self.hand_over(block, target));
         self.buffers.blocks.labels[block.index()][1] = self.spirv.current_block();
         match (data.exit, data.merge) {
@@ -159,7 +159,10 @@ impl Emitter<'_, '_> {
                 }
                 self.spirv.op_void(spv::Op::BranchConditional, &operands);
             }
-            (Exit::Return | Exit::Unreachable, _) => self.spirv.op_void(spv::Op::Return, &[]),
+            (Exit::Return | Exit::Unreachable, _) => {
+                self.answer_remaining_barriers();
+                self.spirv.op_void(spv::Op::Return, &[]);
+            }
         }
         None
     }

@@ -1,6 +1,7 @@
 //! Writes the intermediate code as SPIR-V, once the passes have left only what one invocation can do.
 
 mod alu;
+mod barriers;
 mod blocks;
 mod constants;
 mod image;
@@ -13,6 +14,7 @@ use emu_spirv::{Id, spv};
 
 use self::values::Ids;
 use crate::error::{Result, unsupported};
+use crate::flow::Decoded;
 use crate::ir::{Class, Dominators, Emit, Function, Op, Owner, Value, barrier, flag, nature};
 use crate::job::Job;
 use crate::passes::{Schedule, Waves};
@@ -43,6 +45,10 @@ pub(crate) struct Emitter<'a, 'j> {
     buffers: &'a mut Buffers,
     /// The `if` around the masked operations being emitted.
     masked: Option<blocks::Masked>,
+    barrier_counts: Option<barriers::Counts>,
+    /// The name of the program, if the module carries guest addresses.
+    source: Option<Id>,
+    addresses: &'a [Decoded],
     constants: constants::Constants,
     alu: alu::Alu,
     memory: memory::Memory,
@@ -53,7 +59,7 @@ impl<'a, 'j> Emitter<'a, 'j> {
     pub fn new(
         spirv: &'a mut emu_spirv::Builder,
         buffers: &'a mut Buffers,
-        (function, schedule): (&'a Function, &'a Schedule),
+        (function, schedule, addresses): (&'a Function, &'a Schedule, &'a [Decoded]),
         job: &'a mut Job<'j>,
         program: Program,
         waves: Waves,
@@ -63,6 +69,7 @@ impl<'a, 'j> Emitter<'a, 'j> {
         buffers.ids.resize(function.value_count(), Ids::NONE);
         buffers.parts.clear();
         buffers.dominators.reset(function.blocks.len());
+        let source = job.options.debug_info.then(|| spirv.string(&format!("{} shader, by byte offset", program.stage)));
         let void = spirv.void();
         let main = spirv.begin_function(void, &[]).id;
         let (constants, alu, memory, images) = Default::default();
@@ -77,6 +84,9 @@ impl<'a, 'j> Emitter<'a, 'j> {
             origin: 0,
             buffers,
             masked: None,
+            barrier_counts: None,
+            source,
+            addresses,
             constants,
             alu,
             memory,
@@ -85,12 +95,22 @@ impl<'a, 'j> Emitter<'a, 'j> {
     }
 
     pub fn run(&mut self, abi: &mut dyn Abi) -> Result<(HostStage, Vec<u32>)> {
+        self.start_counting_barriers();
         self.blocks(abi)?;
         self.spirv.end_function();
         let stage = abi.declare(self, self.main)?;
         self.declare_modes();
         let words = self.spirv.try_finish().map_err(|error| unsupported(format!("a module this large: {error}")))?;
         Ok((stage, words))
+    }
+
+    /// Says which guest instruction the code that follows comes from.
+    #[inline]
+    fn attribute_to(&mut self, origin: u32) {
+        self.origin = origin;
+        if let Some(source) = self.source {
+            self.spirv.line(source, 4 * self.addresses[origin as usize].location.at, 0);
+        }
     }
 
     fn declare_modes(&mut self) {
@@ -108,7 +128,7 @@ impl<'a, 'j> Emitter<'a, 'j> {
     fn value(&mut self, value: Value, abi: &mut dyn Abi) -> Result {
         let inst = &self.function[value];
         let row = inst.op.row();
-        self.origin = inst.origin;
+        self.attribute_to(inst.origin);
         if inst.has(flag::FENCED) {
             self.leave_mask(None);
             self.barrier(barrier::LDS | barrier::GLOBAL);

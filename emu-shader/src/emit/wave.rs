@@ -1,12 +1,12 @@
-//! Invocation numbers, barriers, and the host's subgroup and quad operations.
+//! Invocation numbers, and the host's subgroup and quad operations.
 
 use emu_spirv::Id;
-use emu_spirv::spv::{self, BuiltIn, MemorySemantics, Scope, StorageClass};
+use emu_spirv::spv::{self, BuiltIn, Scope, StorageClass};
 
 use super::Emitter;
 use crate::WaveForm;
 use crate::error::{Result, unsupported};
-use crate::ir::{Class, Op, Value, barrier};
+use crate::ir::{Class, Op, Value};
 use crate::stage::Shape;
 
 impl Emitter<'_, '_> {
@@ -161,14 +161,5 @@ impl Emitter<'_, '_> {
             }));
         }
         result.unwrap_or(source)
-    }
-
-    pub(super) fn barrier(&mut self, orders: u32) {
-        let mut semantics = MemorySemantics::ACQUIRE_RELEASE;
-        semantics.set(MemorySemantics::WORKGROUP_MEMORY, orders & barrier::LDS != 0);
-        semantics.set(MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY, orders & barrier::GLOBAL != 0);
-        let scope = if orders & barrier::SUBGROUP != 0 { Scope::Subgroup } else { Scope::Workgroup };
-        let operands = [scope as u32, scope as u32, semantics.bits()].map(|number| self.spirv.const_u32(number));
-        self.spirv.op_void(spv::Op::ControlBarrier, &operands);
     }
 }

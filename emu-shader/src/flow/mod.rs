@@ -9,7 +9,7 @@ mod structure;
 
 use std::ops::Range;
 
-pub use discover::{Discovery, Location, Site};
+pub use discover::{Decoded, Discovery, Location, Site};
 pub use graph::Graph;
 pub use structure::Structurizer;
 

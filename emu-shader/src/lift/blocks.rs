@@ -134,6 +134,7 @@ impl<'a, 'j> Lifter<'a, 'j> {
             active: Value::TRUE,
             location: Location::default(),
             frame: 0,
+            shared: 0..0,
             registers: registers.unwrap_or_default(),
             bases: vec![None; discovery.segments().len()],
             discovery,

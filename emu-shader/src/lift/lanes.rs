@@ -1,5 +1,6 @@
 //! Instructions that move values between lanes.
 
+use emu_guest::{Field, reg};
 use emu_isa::{Dpp8, Dpp16, Fields, Form, Op as Guest, Operand, Type};
 
 use super::{Lifter, Reg};
@@ -79,6 +80,27 @@ impl Lifter<'_, '_> {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    /// Makes the `8 * count` VGPRs after the private ones shared between the halves of a wave64.
+    pub fn share_vgprs(&mut self, count: u32) {
+        if count != 0 {
+            let private = self.job.field(Field { dword: self.program.rsrc1, ..reg::rsrc1::VGPRS });
+            let first = Reg::FIRST_VGPR + 4 * (private as u16 + 1);
+            self.shared = first..first + 8 * count as u16;
+        }
+    }
+
+    /// What a write to a shared VGPR does to each lane. The upper half writes last.
+    #[cold]
+    pub(super) fn write_of_both_halves(&mut self, mask: Value, value: Value) -> (Value, Value) {
+        let b = &mut *self.b;
+        let lane = b.lane_id();
+        let [lower, upper] = [b.and(lane, 31), b.or(lane, 32)].map(|lane| {
+            let route = Route::Lanes(lane);
+            (b.move_boolean(mask, |b, bit| route.fetch(b, bit)), route.fetch(b, value))
+        });
+        (b.either(lower.0, upper.0), b.select(upper.0, upper.1, lower.1))
     }
 
     /// These ignore EXEC, but not `s_setvskip`.

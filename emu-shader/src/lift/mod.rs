@@ -35,6 +35,8 @@ pub(crate) struct Lifter<'a, 'j> {
     location: Location,
     frame: u32,
     registers: Vec<Value>,
+    /// The registers in which lanes 32 apart are one and the same.
+    shared: std::ops::Range<u16>,
     discovery: &'a mut Discovery,
     /// The address of each segment of code that has been entered.
     bases: Vec<Option<[Value; 2]>>,

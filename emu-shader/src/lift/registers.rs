@@ -174,7 +174,10 @@ impl Lifter<'_, '_> {
     }
 
     #[inline]
-    pub fn write_lanes(&mut self, register: Reg, mask: Value, value: Value) {
+    pub fn write_lanes(&mut self, register: Reg, mut mask: Value, mut value: Value) {
+        if self.shared.contains(&register.0) {
+            (mask, value) = self.write_of_both_halves(mask, value);
+        }
         let merged = self.b.merge_lanes(mask, value, self.get(register));
         self.set(register, merged);
     }

@@ -26,6 +26,8 @@ type Pending = SmallVec<[Value; 8]>;
 
 #[derive(Default)]
 pub struct Hazards {
+    /// Whether every lane was last found to reach each of the guest's barriers.
+    pub barriers_in_step: bool,
     /// The accesses that need a barrier just before them, and the blocks that need one at their end.
     before: Vec<Value>,
     after: Vec<Block>,
@@ -65,6 +67,7 @@ impl Hazards {
             return Err(Misplaced { obstacle: Obstacle(stray, "not every lane reaches it"), movable: false });
         }
         self.find(function, schedule, parted);
+        self.barriers_in_step = true;
         self.misplaced.sort_unstable();
         let why = "it must follow another lane's access, where lanes have parted";
         self.misplaced

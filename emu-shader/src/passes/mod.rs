@@ -17,7 +17,7 @@ use self::lane::LaneForm;
 use self::spread::Spread;
 use crate::WaveForm;
 use crate::error::Result;
-use crate::ir::{Builder, Value};
+use crate::ir::{Builder, Op, Value};
 use crate::job::Job;
 use crate::stage::Shape;
 
@@ -30,6 +30,8 @@ pub(crate) struct Waves {
     pub width: u32,
     /// The lanes that one invocation carries. Lane `k * width + n` is the `k`th of invocation `n`.
     pub carried: u32,
+    /// Some waves of a workgroup may end while others still wait at barriers.
+    pub may_end_early: bool,
     /// The guest instruction that ruled out lane form, and why.
     pub reason: Option<(u32, &'static str)>,
 }
@@ -52,7 +54,7 @@ impl Passes {
     pub fn run(&mut self, b: &mut Builder, job: &mut Job<'_>, shape: Shape) -> Result<Waves> {
         remove_needless_phis(b);
         self.schedule.run(b);
-        let mut waves = Waves { shape, form: WaveForm::Lane, width: 1, carried: 1, reason: None };
+        let mut waves = Waves { shape, form: WaveForm::Lane, width: 1, carried: 1, may_end_early: false, reason: None };
         let least = job.options.least_form;
         if least == WaveForm::Lane && !lane::has_work(b, &self.schedule) {
             return Ok(waves);
@@ -69,7 +71,10 @@ impl Passes {
             waves.carried = b.lanes.div_ceil(waves.width);
             let in_group = matches!(shape, Shape::Workgroup(_));
             waves.form = if in_group && waves.carried > 1 { WaveForm::Folded } else { WaveForm::Subgroup };
-            if in_group {
+            if let Shape::Workgroup(size) = shape {
+                let has_barrier = b.effects.iter().any(|&effect| b[effect].op == Op::Barrier);
+                let in_step = proof.is_some() && self.hazards.barriers_in_step;
+                waves.may_end_early = has_barrier && !in_step && size.iter().product::<u32>() > b.lanes;
                 self.hazards.find_in_waves(b, &self.schedule);
                 self.hazards.apply(b);
             }

@@ -1,5 +1,6 @@
 //! The binding plan: the scalar code that computes a shader's descriptors, run by the CPU at each draw.
 
+mod print;
 mod recorder;
 
 use emu_guest::Unreadable;

@@ -1,12 +1,14 @@
 //! The compute stage.
 
+use emu_guest::reg::COMPUTE_DISPATCH_INITIATOR::{FORCE_START_AT_000, PARTIAL_TG_EN, USE_THREAD_DIMENSIONS};
 use emu_guest::reg::{self, COMPUTE_PGM_RSRC2 as rsrc2};
 use emu_spirv::{Id, spv};
+use smallvec::SmallVec;
 
 use super::{Abi, Shape};
 use crate::HostStage;
 use crate::emit::Emitter;
-use crate::error::{Result, past_limit, unsupported};
+use crate::error::{Result, past_limit};
 use crate::ir::{Op, Value};
 use crate::job::Job;
 use crate::lift::{Lifter, Reg};
@@ -22,6 +24,46 @@ impl Compute {
     pub fn new(job: &mut Job<'_>) -> Self {
         Self { size: [0, 1, 2].map(|axis| job.field(reg::COMPUTE_NUM_THREAD_X::NUM_THREAD_FULL.plus(axis)).max(1)) }
     }
+
+    /// The threads' ids, and how many there are.
+    fn whole_group(&self, lifter: &mut Lifter<'_, '_>) -> ([Value; 3], Value) {
+        let ids = [0, 1, 2].map(|axis| match self.size[axis as usize] {
+            1 => Value::ZERO,
+            size => {
+                let id = lifter.b.op_with(Op::ThreadId, axis, &[]);
+                lifter.b.bounded(id, size.next_power_of_two() - 1)
+            }
+        });
+        (ids, lifter.b.constant(self.size.iter().product()))
+    }
+
+    /// The same where the last workgroup along an axis may be smaller. Its threads are packed into the first lanes.
+    fn partial_group(&self, lifter: &mut Lifter<'_, '_>, groups: &[Value]) -> ([Value; 3], Value) {
+        let (in_threads, exec) = (lifter.job.flag(USE_THREAD_DIMENSIONS), lifter.exec());
+        let b = &mut *lifter.b;
+        let index = b.op(Op::ThreadIndex, &[]);
+        let (mut rest, mut count) = (index, b.constant(1));
+        let ids = [0, 1, 2].map(|axis| {
+            let (full, end) = (self.size[axis as usize], b.op_with(Op::Register, reg::COMPUTE_DIM_X + axis, &[]));
+            let (last, partial) = if in_threads {
+                (b.udiv(end, full), b.umod(end, full))
+            } else {
+                let sizes = b.op_with(Op::Register, reg::COMPUTE_NUM_THREAD_X + axis, &[]);
+                (b.sub(end, 1), b.shr(sizes, 16))
+            };
+            let (whole, fewer) = (b.eq(partial, 0), b.umin(partial, full));
+            let last_size = b.select(whole, full, fewer);
+            let is_last = b.eq(groups[axis as usize], last);
+            let size = b.select(is_last, last_size, full);
+            let id = b.umod(rest, size);
+            (rest, count) = (b.udiv(rest, size), b.mul(count, size));
+            id
+        });
+        let launched = b.ult(index, count);
+        let exec = b.both(exec, launched);
+        lifter.set_exec(exec);
+        (ids, count)
+    }
 }
 
 impl Abi for Compute {
@@ -33,37 +75,37 @@ impl Abi for Compute {
         let threads = self.size.iter().fold(1u32, |threads, &size| threads.saturating_mul(size));
         if threads > MOST_THREADS {
             return Err(past_limit("threads in a workgroup", MOST_THREADS));
-        } else if lifter.job.flag(reg::COMPUTE_DISPATCH_INITIATOR::PARTIAL_TG_EN) {
-            return Err(unsupported("a dispatch with partial workgroups"));
+        }
+        let groups = [0, 1, 2].map(|axis| group_id(lifter, axis));
+        let groups = groups.into_iter().collect::<Result<SmallVec<[Value; 3]>>>()?;
+        let partial =
+            lifter.job.register(reg::COMPUTE_DISPATCH_INITIATOR, PARTIAL_TG_EN.mask() | USE_THREAD_DIMENSIONS.mask())
+                != 0;
+        let (ids, launched) = if partial { self.partial_group(lifter, &groups) } else { self.whole_group(lifter) };
+        for (axis, id) in (0..=lifter.job.field(rsrc2::TIDIG_COMP_CNT)).zip(ids) {
+            lifter.set(Reg::vgpr(axis), id);
         }
         let mut sgpr = lifter.load_user_data();
         let mut pass = |lifter: &mut Lifter<'_, '_>, value| {
             lifter.set(Reg::sgpr(sgpr), value);
             sgpr += 1;
         };
-        for (axis, enabled) in (0..).zip([rsrc2::TGID_X_EN, rsrc2::TGID_Y_EN, rsrc2::TGID_Z_EN]) {
+        for (&group, enabled) in groups.iter().zip([rsrc2::TGID_X_EN, rsrc2::TGID_Y_EN, rsrc2::TGID_Z_EN]) {
             if lifter.job.flag(enabled) {
-                let group = lifter.b.op_with(Op::GroupId, axis, &[]);
                 pass(lifter, group);
             }
         }
         if lifter.job.flag(rsrc2::TG_SIZE_EN) {
-            let word = group_size_word(lifter, threads.div_ceil(lifter.b.lanes));
+            let word = group_size_word(lifter, threads.div_ceil(lifter.b.lanes), launched);
             pass(lifter, word);
         }
         if lifter.job.flag(rsrc2::SCRATCH_EN) {
             // Scratch is private memory on the host, so every wave's offset into it is 0.
             pass(lifter, Value::ZERO);
         }
-        for axis in 0..=lifter.job.field(rsrc2::TIDIG_COMP_CNT).min(2) {
-            // Lanes past the end of the workgroup count on along the last axis.
-            let most = if threads % lifter.b.lanes == 0 { self.size[axis as usize] } else { MOST_THREADS };
-            let id = match self.size[axis as usize] {
-                1 => Value::ZERO,
-                _ => lifter.b.op_with(Op::ThreadId, axis, &[]),
-            };
-            let id = lifter.b.bounded(id, most.next_power_of_two() - 1);
-            lifter.set(Reg::vgpr(axis), id);
+        if lifter.isa.is_rdna() && lifter.b.lanes == 64 {
+            let count = lifter.job.field(reg::COMPUTE_PGM_RSRC3::SHARED_VGPR_CNT);
+            lifter.share_vgprs(count);
         }
         Ok(())
     }
@@ -76,13 +118,25 @@ impl Abi for Compute {
     }
 }
 
+/// The host counts workgroups from 0, and the guest from where the dispatch starts.
+fn group_id(lifter: &mut Lifter<'_, '_>, axis: u32) -> Result<Value> {
+    let group = lifter.b.op_with(Op::GroupId, axis, &[]);
+    if lifter.job.flag(FORCE_START_AT_000) {
+        return Ok(group);
+    }
+    let start = lifter.b.op_with(Op::Register, reg::COMPUTE_START_X + axis, &[]);
+    let from_zero = lifter.b.eq(start, 0);
+    Ok(if lifter.job.guard(lifter.b, from_zero, 1)? == 1 { group } else { lifter.b.add(group, start) })
+}
+
 /// The number of waves, the wave's number in bits 11:6 (on RDNA also 24:20), and bit 31 for the first wave.
-fn group_size_word(lifter: &mut Lifter<'_, '_>, waves: u32) -> Value {
-    let b = &mut *lifter.b;
-    let wave = if waves == 1 { Value::ZERO } else { b.op(Op::WaveId, &[]) };
-    let wave = b.bounded(wave, waves.next_power_of_two() - 1);
-    let first = b.eq(wave, 0);
-    let mut word = b.select(first, waves | 1 << 31, waves);
+fn group_size_word(lifter: &mut Lifter<'_, '_>, most_waves: u32, threads: Value) -> Value {
+    let (lanes, b) = (lifter.b.lanes, &mut *lifter.b);
+    let wave = if most_waves == 1 { Value::ZERO } else { b.op(Op::WaveId, &[]) };
+    let wave = b.bounded(wave, most_waves.next_power_of_two() - 1);
+    let (first, rounded_up) = (b.eq(wave, 0), b.add(threads, lanes - 1));
+    let (mark, waves) = (b.select(first, 1 << 31, 0), b.udiv(rounded_up, lanes));
+    let mut word = b.or(mark, waves);
     for shift in [6, 20].into_iter().take(1 + usize::from(lifter.isa.is_rdna())) {
         let field = b.shl(wave, shift);
         word = b.or(word, field);

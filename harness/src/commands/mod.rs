@@ -5,6 +5,7 @@ pub mod cache;
 pub mod diff;
 pub mod disasm;
 pub mod generate;
+pub mod inspect;
 pub mod prewarm;
 pub mod report;
 pub mod run;
@@ -35,6 +36,7 @@ enum Command {
     Run(run::Arguments),
     Translate(translate::Arguments),
     Disasm(disasm::Arguments),
+    Inspect(inspect::Arguments),
     Scan(scan::Arguments),
     Diff(diff::Arguments),
     Generate(generate::Arguments),
@@ -52,6 +54,7 @@ impl Cli {
             Command::Run(arguments) => run::run(arguments, &self.global),
             Command::Translate(arguments) => translate::run(arguments, &self.global).map(|()| true),
             Command::Disasm(arguments) => disasm::run(arguments).map(|()| true),
+            Command::Inspect(arguments) => inspect::run(arguments, &self.global).map(|()| true),
             Command::Scan(arguments) => scan::run(arguments, &self.global),
             Command::Diff(arguments) => diff::run(arguments, &self.global),
             Command::Generate(arguments) => generate::run(arguments, &self.global),

@@ -79,10 +79,11 @@ impl LaneForm {
         let function = &b.function;
         let too_large = Obstacle(Value::UNDEF, "the control flow is too large to prove");
         let mut budget = 200 * (function.blocks.len() + schedule.order.len());
+        hazards.clear();
+        hazards.barriers_in_step = false;
         self.votes.clear();
         self.votes.resize(function.value_count(), Vote::Own);
         self.regions.run(function, &mut budget).ok_or(too_large)?;
-        hazards.clear();
         let in_group = matches!(shape, Shape::Workgroup(_));
         let derivatives = shape == Shape::Quad && self.keep_whole_quads(function, schedule);
         let alone = !in_group && !derivatives;

@@ -1,0 +1,32 @@
+//! A plan as text.
+
+use std::fmt;
+
+use super::{Guard, Plan, Step};
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for Guard { index, mask, bits } in &self.register_guards {
+            writeln!(f, "  require register {index:#x} & {mask:#x} == {bits:#x}")?;
+        }
+        for (slot, value) in self.initial.iter().enumerate().filter(|(_, value)| **value != 0) {
+            writeln!(f, "  ${slot} = {value:#x}")?;
+        }
+        for step in &self.steps {
+            match *step {
+                Step::Register { to, offset } => writeln!(f, "  ${} = register {offset:#x}", to.0)?,
+                Step::Compute { to, op, args } => {
+                    let args: Vec<_> = args.iter().filter(|&&arg| arg != to).map(|arg| format!("${}", arg.0)).collect();
+                    writeln!(f, "  ${} = {op:?} {}", to.0, args.join(", "))?;
+                }
+                Step::Read { to, count, address: [low, high], offset, size } => {
+                    let [to, low, high, offset, size] = [to, low, high, offset, size].map(|slot| slot.0);
+                    writeln!(f, "  ${to} = {count} dwords at ${high}:${low} + ${offset}, within ${size}")?;
+                }
+            }
+        }
+        self.slot_guards
+            .iter()
+            .try_for_each(|Guard { index, mask, bits }| writeln!(f, "  require ${index} & {mask:#x} == {bits:#x}"))
+    }
+}

@@ -6,6 +6,8 @@
 mod discover;
 mod graph;
 mod structure;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 

@@ -19,6 +19,8 @@ pub struct Facts {
     /// The phis of loops that turned out to change.
     changing: Vec<bool>,
     quad_votes: FxHashMap<Value, Bdd>,
+    /// Each `ReadFirst` that is compared with its own source, and that compare: the test of a waterfall loop.
+    pub turns: Vec<(Value, Value)>,
 }
 
 impl Facts {
@@ -108,6 +110,7 @@ impl Facts {
         let Subject { function, schedule, .. } = subject;
         let (mut variable, mut held) = (0, true);
         self.quad_votes.clear();
+        self.turns.clear();
         for block in function.block_ids().filter(|&block| function[block].exit != Exit::Unreachable) {
             self.enter(function, block);
             for &value in schedule.values(block) {
@@ -163,8 +166,23 @@ impl Facts {
                 Vote::Always => Some(Bdd::TRUE),
             },
             Op::Phi => self.phi(subject, value),
+            Op::Eq => self.own_turn(function, value, variable),
             _ => None,
         }
+    }
+
+    /// A lane that runs alone is always the first of its mask.
+    fn own_turn(&mut self, function: &Function, compare: Value, variable: u32) -> Option<Bdd> {
+        let [own, first] = function.match_op(compare, Op::Eq)?;
+        let [own, first] = if function[own].op == Op::ReadFirst { [first, own] } else { [own, first] };
+        let [mask, source] = function.match_op(first, Op::ReadFirst)?;
+        let active = self.and(self.path(function[compare].block), self.of(mask));
+        if self.simplify(function, source, active) != self.simplify(function, own, active) {
+            return None;
+        }
+        self.turns.push((first, compare));
+        let otherwise = self.bdds.variable(variable);
+        self.bdds.or(self.of(mask), otherwise)
     }
 
     fn phi(&mut self, Subject { function, schedule, .. }: Subject<'_>, phi: Value) -> Option<Bdd> {

@@ -6,6 +6,7 @@ use super::Subject;
 use super::facts::Facts;
 use super::taint::Stains;
 use crate::ir::{Bdd, Block, Exit, Op, Value, flag, nature};
+use crate::passes::regions::Loop;
 
 /// What a value is in the lanes being followed.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -45,6 +46,8 @@ pub(super) struct Lanes<'a> {
     astray: Bdd,
     cause: Value,
     branch: Block,
+    /// A compare that is taken to fail.
+    failing: Value,
 }
 
 impl Idle {
@@ -79,7 +82,7 @@ impl Idle {
         cause: Value,
     ) -> Lanes<'a> {
         self.search += 1;
-        Lanes { idle: self, subject, facts, stains, astray, cause, branch: Block::ENTRY }
+        Lanes { idle: self, subject, facts, stains, astray, cause, branch: Block::ENTRY, failing: Value::UNDEF }
     }
 }
 
@@ -99,18 +102,7 @@ impl Lanes<'_> {
                 .filter(|&&value| self.idle.last_use[value.index()] >= region.end && !function.is_planned(value));
             self.idle.escaping.extend(escaping.map(|&value| (value, Held::Nothing)));
         }
-        let mut block = self.leave(branch, region.end);
-        while block < region.end {
-            *budget = budget.checked_sub(1)?;
-            if self.idle.marks[block.index()][0] != self.idle.search {
-                block.0 += 1;
-                continue;
-            }
-            *budget = budget.checked_sub(schedule.body(block).len())?;
-            self.idle.marks[block.index()][1] = self.idle.search;
-            schedule.body(block).iter().try_for_each(|&value| self.run(value))?;
-            block = self.leave(block, region.end);
-        }
+        self.walk(region.end, budget)?;
         if self.idle.marks.get(region.end.index()).is_some_and(|marks| marks[0] == self.idle.search) {
             self.idle.escaping.extend(schedule.phis(region.end).iter().map(|&phi| (phi, self.idle.held[phi.index()])));
             for &(value, _) in self.idle.escaping.iter().filter(|(_, held)| *held == Held::Unknown) {
@@ -122,11 +114,65 @@ impl Lanes<'_> {
         Some(())
     }
 
+    /// Follows the lanes through one round of a waterfall loop in which it is not their turn. `None` unless they
+    /// do nothing and keep the loop going, so that only the round in which they are first counts.
+    pub fn wait_for_turn(&mut self, around: Loop, compare: Value, budget: &mut usize) -> Option<()> {
+        let Subject { function, schedule, .. } = self.subject;
+        (self.branch, self.failing) = (around.header, compare);
+        self.idle.escaping.clear();
+        let last = Block(around.end.0 - 1);
+        self.walk(last, budget)?;
+        let (search, marks) = (self.idle.search, &self.idle.marks);
+        let ends = (around.header.0..last.0)
+            .any(|block| marks[block as usize][1] == search && function[Block(block)].exit == Exit::Return);
+        if ends || marks[around.end.index()][0] == search {
+            return None;
+        }
+        self.idle.marks[last.index()][1] = search;
+        schedule.body(last).iter().try_for_each(|&value| self.run(value))?;
+        for &phi in schedule.phis(around.header) {
+            let next = self.held(function.arg(phi, 1));
+            if next == Held::Unknown || next != self.held(phi) {
+                let stain = &mut self.stains.of[phi.index()];
+                self.stains.changed |= stain.after != (Bdd::TRUE, around.header);
+                (stain.after, stain.cause) = ((Bdd::TRUE, around.header), self.cause);
+            }
+        }
+        Some(())
+    }
+
+    /// Runs the blocks that the lanes can reach from the branch, up to `end`.
+    fn walk(&mut self, end: Block, budget: &mut usize) -> Option<()> {
+        let schedule = self.subject.schedule;
+        let mut block = self.leave(self.branch, end);
+        while block < end {
+            *budget = budget.checked_sub(1)?;
+            if self.idle.marks[block.index()][0] != self.idle.search {
+                block.0 += 1;
+                continue;
+            }
+            *budget = budget.checked_sub(schedule.body(block).len())?;
+            self.idle.marks[block.index()][1] = self.idle.search;
+            schedule.body(block).iter().try_for_each(|&value| self.run(value))?;
+            block = self.leave(block, end);
+        }
+        Some(())
+    }
+
     /// Takes each way out of a block, and returns the block to look at next.
     fn leave(&mut self, from: Block, end: Block) -> Block {
         let Subject { function, schedule, .. } = self.subject;
         let mut next = Block(from.0 + 1);
-        for &to in function[from].exit.targets() {
+        let targets = function[from].exit.targets();
+        let possible = match function[from].exit {
+            Exit::Branch(condition, _) => match self.held(condition) {
+                Held::Lanes(Bdd::FALSE) => &targets[1..],
+                Held::Lanes(lanes) if lanes == self.astray => &targets[..1],
+                _ => targets,
+            },
+            _ => targets,
+        };
+        for &to in possible {
             let reached = std::mem::replace(&mut self.idle.marks[to.index()][0], self.idle.search) == self.idle.search;
             let (edge, mut changed) =
                 (function.predecessors(to).iter().position(|&block| block == from).unwrap_or(0), !reached);
@@ -204,6 +250,12 @@ impl Lanes<'_> {
     fn boolean(&mut self, value: Value) -> Option<Bdd> {
         let (function, all) = (self.subject.function, self.astray);
         let op = function[value].op;
+        if value == self.failing {
+            return Some(Bdd::FALSE);
+        } else if let Some(sides) = function.match_op::<2>(value, Op::Eq) {
+            let [Held::Earlier(a), Held::Earlier(b)] = sides.map(|side| self.held(side)) else { return None };
+            return Some(if function.as_const(a)? == function.as_const(b)? { all } else { Bdd::FALSE });
+        }
         let mut arg = |index| match self.held(function.arg(value, index)) {
             Held::Lanes(lanes) => Some(lanes),
             _ => None,
@@ -211,6 +263,7 @@ impl Lanes<'_> {
         let (a, b) = match op {
             Op::BoolAnd | Op::BoolOr | Op::BoolXor => (arg(0), arg(1)),
             Op::BoolNot => (arg(0), Some(all)),
+            Op::Any => return arg(0).filter(|&lanes| lanes == all),
             _ => return None,
         };
         match op {

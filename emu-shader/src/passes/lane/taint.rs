@@ -68,6 +68,7 @@ struct Walk<'a> {
     variation: &'a Variation,
     setting: Setting<'a>,
     stains: &'a mut Stains,
+    idle: &'a mut Idle,
 }
 
 impl Taint {
@@ -90,12 +91,12 @@ impl Taint {
         self.stains.of.resize(function.value_count(), CLEAN);
         self.stains.changed = true;
         self.idle.reset(subject);
-        let mut walk = Walk { subject, facts, variation, setting, stains: &mut self.stains };
+        let mut walk = Walk { subject, facts, variation, setting, stains: &mut self.stains, idle: &mut self.idle };
         while std::mem::take(&mut walk.stains.changed) {
             for block in function.block_ids().filter(|&block| function[block].exit != Exit::Unreachable) {
                 schedule.phis(block).iter().for_each(|&phi| _ = walk.phi(phi));
                 schedule.body(block).iter().try_for_each(|&value| walk.value(value))?;
-                walk.exit(block, &mut self.idle)?;
+                walk.exit(block)?;
             }
         }
         Ok(())
@@ -199,7 +200,8 @@ impl Walk<'_> {
         } else if inst.op == Op::ReadFirst {
             let active = self.facts.and(path, own);
             let uniform = self.variation.seen(self.subject, self.facts, args[1], inst.block, active) != Level::Lane;
-            let exact = exact_mask && uniform && self.wrong(args[1], inst.block, active) == Bdd::FALSE;
+            let exact = self.wrong(args[1], inst.block, active) == Bdd::FALSE
+                && (exact_mask && uniform || wrong_mask == Bdd::FALSE && self.is_waterfall(value, own).is_some());
             return if exact { !own } else { Bdd::TRUE };
         }
         match votes[value.index()] {
@@ -218,7 +220,20 @@ impl Walk<'_> {
         }
     }
 
-    fn exit(&mut self, block: Block, idle: &mut Idle) -> Result<(), Obstacle> {
+    /// Whether a `ReadFirst` serves the lanes of a loop in turn, each with its own value.
+    fn is_waterfall(&mut self, first: Value, mask: Bdd) -> Option<()> {
+        let Subject { function, schedule, regions, .. } = self.subject;
+        let &(_, compare) = self.facts.turns.iter().find(|&&(read, _)| read == first)?;
+        let around = regions.around[function[first].block.index()];
+        // The lanes that wait must be known at the start of a round.
+        let known =
+            around.header != Block::ENTRY && self.facts.bdds.top(mask) <= schedule.position_after(around.header);
+        let waiting = self.facts.and(self.facts.path(around.header), mask);
+        let mut lanes = self.idle.lanes(self.subject, self.facts, self.stains, waiting, first);
+        known.then(|| lanes.wait_for_turn(around, compare, &mut self.setting.budget))?
+    }
+
+    fn exit(&mut self, block: Block) -> Result<(), Obstacle> {
         let Subject { function, schedule, .. } = self.subject;
         match function[block].exit {
             Exit::Branch(condition, _) if self.stains.may_be_wrong(condition) => {
@@ -227,7 +242,7 @@ impl Walk<'_> {
                 if astray == Bdd::FALSE {
                     return Ok(());
                 }
-                let mut lanes = idle.lanes(self.subject, self.facts, self.stains, astray, cause);
+                let mut lanes = self.idle.lanes(self.subject, self.facts, self.stains, astray, cause);
                 if lanes.follow(block, &mut self.setting.budget).is_none() {
                     return Err(Obstacle(cause, "a branch on it decides for other lanes too"));
                 }

@@ -102,9 +102,13 @@ fn each_descriptor<const N: usize>(
 ) -> Result<(), Error> {
     match *source {
         Source::One(ref words) => visit(std::array::from_fn(|index| words[index].get(slots))),
-        Source::Table { address, stride, count } => {
-            let first = Slot::address(address, slots);
-            (0..count).try_for_each(|index| visit(read(guest, first + u64::from(index) * u64::from(stride))?))
+        Source::Table { address, stride, count, len, ref keep, ref set } => {
+            let (first, len) = (Slot::address(address, slots), len.get(slots).min(count));
+            for index in 0..len {
+                let entry: [u32; N] = read(guest, first + u64::from(index) * u64::from(stride))?;
+                visit(std::array::from_fn(|at| entry[at] & keep[at].get(slots) | set[at].get(slots)))?;
+            }
+            (len..count).try_for_each(|_| visit([0; N]))
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ash::vk::{self, DescriptorType as Type};
 use dashmap::DashMap;
-use emu_shader::{HostStage, Resource, Shader, Source};
+use emu_shader::{HostStage, Resource, Shader};
 
 use crate::gpu::{Gpu, Owned};
 use crate::{Error, Unsupported};
@@ -27,13 +27,10 @@ pub(crate) fn stage_flag(stage: HostStage) -> vk::ShaderStageFlags {
 
 /// A binding's type and its number of descriptors.
 pub(crate) fn descriptors(resource: &Resource) -> (Type, u32) {
-    fn count<T>(source: &Source<T>) -> u32 {
-        if let Source::Table { count, .. } = *source { count } else { 1 }
-    }
     match resource {
-        Resource::Image(image) if image.storage_level.is_some() => (Type::STORAGE_IMAGE, count(&image.source)),
-        Resource::Image(image) => (Type::SAMPLED_IMAGE, count(&image.source)),
-        Resource::Sampler(sampler) => (Type::SAMPLER, count(&sampler.source)),
+        Resource::Image(image) if image.storage_level.is_some() => (Type::STORAGE_IMAGE, image.source.count()),
+        Resource::Image(image) => (Type::SAMPLED_IMAGE, image.source.count()),
+        Resource::Sampler(sampler) => (Type::SAMPLER, sampler.source.count()),
         Resource::Buffer(buffer) if buffer.uniform => (Type::UNIFORM_BUFFER, 1),
         Resource::Constants(_) => (Type::UNIFORM_BUFFER, 1),
         _ => (Type::STORAGE_BUFFER, 1),

@@ -29,6 +29,12 @@ pub struct Host {
     pub descriptor_indexing: bool,
     /// `shaderStorageImageReadWithoutFormat` and `shaderStorageImageWriteWithoutFormat`.
     pub formatless_images: bool,
+    /// `robustImageAccess2`.
+    pub robust_images: bool,
+    /// `shaderStorageImageMultisample`.
+    pub multisampled_storage: bool,
+    /// `shaderResourceMinLod`.
+    pub resource_min_lod: bool,
     /// `shaderFloat16`.
     pub float16: bool,
     /// `shaderFloat64`.
@@ -66,6 +72,9 @@ impl Host {
             device_addresses: true,
             descriptor_indexing: true,
             formatless_images: true,
+            robust_images: true,
+            multisampled_storage: true,
+            resource_min_lod: true,
             float16: true,
             float64: true,
             int64: true,

@@ -14,6 +14,7 @@ pub(crate) struct Job<'a> {
     pub options: &'a Options,
     pub recorder: Recorder,
     pub shader: Shader,
+    pub images: crate::lift::ImageNotes,
 }
 
 impl Job<'_> {

@@ -20,3 +20,11 @@ pub const VALUES: u32 = 3_000_000;
 pub const PLAN_SLOTS: u32 = 60_000;
 /// Loops with several entries.
 pub const IRREDUCIBLE_LOOPS: u32 = 256;
+/// Entries of a table of T#s or S#s that a shader indexes. Later ones are null.
+pub const TABLE_ENTRIES: u32 = 65_535;
+/// Classes of T# in one such table: each shape and number class is one, and for a store each swizzle too.
+pub const TABLE_CLASSES: u32 = 48;
+/// Choices, one within another, between the sources of one T# or S#.
+pub const DESCRIPTOR_NESTING: u32 = 128;
+/// Choices on all paths to one T# or S#.
+pub const DESCRIPTOR_FORKS: u32 = 1_024;

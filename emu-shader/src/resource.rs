@@ -59,7 +59,20 @@ pub enum Source<Descriptor> {
         stride: u32,
         /// The length of the descriptor array.
         count: u32,
+        /// The number of entries to read at this draw. The rest are null.
+        len: Slot,
+        /// The bits that the shader keeps of each dword of an entry.
+        keep: Descriptor,
+        /// The bits that it then sets.
+        set: Descriptor,
     },
+}
+
+impl<Descriptor> Source<Descriptor> {
+    /// The number of descriptors in the binding.
+    pub fn count(&self) -> u32 {
+        if let Self::Table { count, .. } = *self { count } else { 1 }
+    }
 }
 
 /// The type of an image view.

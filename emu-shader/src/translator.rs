@@ -9,7 +9,7 @@ use crate::error::{ErrorKind, Fault, Result};
 use crate::flow::Location;
 use crate::ir::{self, Exit};
 use crate::job::Job;
-use crate::lift::Lifting;
+use crate::lift::{ImageNotes, Lifting};
 use crate::passes::Passes;
 use crate::plan::Recorder;
 use crate::stage::{self, Abi, Shape};
@@ -19,6 +19,7 @@ use crate::{CodeHash, Error, Guest, Host, Module, Options, Part, Plan, Shader, W
 #[derive(Default)]
 pub struct Translator {
     recorder: Recorder,
+    images: ImageNotes,
     lifting: Lifting,
     builder: ir::Builder,
     passes: Passes,
@@ -44,10 +45,11 @@ impl Translator {
         let (modules, code, resources, push_constants, approximations, listing) = Default::default();
         let shader =
             Shader { part, modules, plan: Plan::default(), code, resources, push_constants, approximations, listing };
-        let mut job = Job { guest: *guest, host, options, recorder: std::mem::take(&mut self.recorder), shader };
+        let (recorder, images) = (std::mem::take(&mut self.recorder), std::mem::take(&mut self.images));
+        let mut job = Job { guest: *guest, host, options, recorder, images, shader };
         job.recorder.reset();
         let outcome = stage::translate(self, &mut job);
-        self.recorder = job.recorder;
+        (self.recorder, self.images) = (job.recorder, job.images);
         outcome.map(|()| Shader { plan: self.recorder.finish(), ..job.shader })
     }
 

@@ -9,6 +9,7 @@ mod dominators;
 mod evaluate;
 mod fold;
 mod function;
+mod image;
 mod masks;
 mod op;
 mod print;
@@ -18,6 +19,7 @@ pub use builder::{Builder, IntoValue};
 pub use dominators::Dominators;
 pub use evaluate::evaluate;
 pub use function::{Block, BlockData, Exit, Function, Inst, Merge, Value, flag};
+pub use image::{Sampling, Usage};
 pub use masks::Projection;
 pub use op::{Class, Emit, Op, Owner, nature};
 

@@ -278,8 +278,31 @@ operations! {
     ScalarLoad (V, U) -> V = Own(Memory), CPU;
 
     // Images.
-    /// The image with this T#.
+    /// The image with this T#; the immediate is a `Usage`. For an array the operands are those of a `Source::Table`.
     Image () -> V = Own(Image), CPU, HANDLE;
+    /// The same for an S#. Bit 0 of the immediate says that it compares, bit 1 that its image has integers.
+    Sampler () -> V = Own(Image), CPU, HANDLE;
+    /// One image or sampler of an array.
+    Entry (V, U) -> V = Own(Image);
+    /// One to four components, as an operand of the operations below.
+    FloatVector (F, F, F, F) -> V = Own(Image);
+    IntVector (U, U, U, U) -> V = Own(Image);
+    /// Image, sampler, coordinates, and what the immediate lists: a `Sampling`.
+    ImageSample (V, V, V, F) -> V = Own(Image), QUAD;
+    /// The same with a level of detail or gradients.
+    ImageSampleLod (V, V, V, F) -> V = Own(Image);
+    /// The same on the first level, for one component of four texels.
+    ImageGather (V, V, V, F) -> V = Own(Image);
+    /// The level that `ImageSample` reads, and its level of detail before any clamp.
+    ImageLod (V, V, V) -> V = Own(Image), QUAD;
+    /// A texel of an image that the draw does not change: image, coordinates, and the level or sample.
+    ImageFetch (V, V, U) -> V = Own(Image);
+    /// The same for a storage image.
+    ImageRead (V, V, U) -> V = Own(Image), READS, GLOBAL;
+    /// Image, coordinates, data and sample. The immediate is 1 if other workgroups are to see it.
+    ImageWrite (B, V, V, V) -> N = Own(Image), MASKED, EFFECT, GLOBAL;
+    /// Image, coordinates, data, the value to compare with, and sample. The immediate is an `Atomic`.
+    ImageAtomic (B, V, V, U) -> U = Own(Image), MASKED, READS, EFFECT, GLOBAL, VARIES;
 
     // Stages.
     /// A value that the stage is launched with, or that it reads from the stage before.

@@ -93,6 +93,7 @@ impl Lifting {
             }
             let nodes = &self.structurizer.nodes;
             job.recorder.restart(checkpoint);
+            job.images.restart(!found_code);
             job.shader.approximations.truncate(approximations);
             b.reset(program.wave.lanes(), nodes.len(), self.discovery.insts.len());
             let mut lifter = Lifter::new(b, job, program, abi.shape(), &mut self.discovery, self.walk.spare.pop())?;

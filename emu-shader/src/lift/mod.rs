@@ -14,6 +14,7 @@ use emu_guest::Program;
 use emu_isa::{Family, Inst, Isa, Op};
 
 pub(crate) use self::blocks::Lifting;
+pub(crate) use self::image::Notes as ImageNotes;
 pub(crate) use self::registers::Reg;
 use crate::error::{Result, unsupported};
 use crate::flow::{Discovery, Location};

@@ -1,12 +1,16 @@
 //! The binding plan: the scalar code that computes a shader's descriptors, run by the CPU at each draw.
 
+mod class;
 mod print;
 mod recorder;
+mod survey;
 
 use emu_guest::Unreadable;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::class::{ImageClass, Question, ask, sampling, storage_format};
 pub(crate) use self::recorder::Recorder;
+pub(crate) use self::survey::Survey;
 use crate::Guest;
 use crate::ir::{Op, evaluate};
 
@@ -37,7 +41,7 @@ pub enum Outcome {
     Mismatch,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Step {
     Register {
         to: Slot,
@@ -55,6 +59,16 @@ pub(crate) enum Step {
         address: [Slot; 2],
         offset: Slot,
         size: Slot,
+    },
+    /// The class of the T# or S# that begins with these dwords.
+    Classify {
+        to: Slot,
+        question: Question,
+        dwords: [Slot; 4],
+    },
+    Survey {
+        to: Slot,
+        survey: Box<Survey>,
     },
 }
 
@@ -112,6 +126,10 @@ impl Step {
             Self::Compute { to, op, args } => {
                 slots[usize::from(to.0)] = evaluate(op, args.map(|arg| arg.get(slots))).unwrap_or(0);
             }
+            Self::Classify { to, question, dwords } => {
+                slots[usize::from(to.0)] = question.answer(dwords.map(|dword| dword.get(slots)));
+            }
+            Self::Survey { to, ref survey } => return survey.run(guest, slots, to),
             Self::Read { to, count, address, offset, size } => {
                 let (offset, size) = (offset.get(slots), size.get(slots));
                 let address = Slot::address(address, slots).wrapping_add(offset.into()) & !3;

@@ -19,6 +19,14 @@ impl fmt::Display for Plan {
                     let args: Vec<_> = args.iter().filter(|&&arg| arg != to).map(|arg| format!("${}", arg.0)).collect();
                     writeln!(f, "  ${} = {op:?} {}", to.0, args.join(", "))?;
                 }
+                Step::Classify { to, question, dwords } => {
+                    let [a, b, c, d] = dwords.map(|slot| slot.0);
+                    writeln!(f, "  ${} = class of ${a}, ${b}, ${c}, ${d} as {question:?}", to.0)?;
+                }
+                Step::Survey { to, ref survey } => {
+                    let [low, high] = survey.address.map(|slot| slot.0);
+                    writeln!(f, "  ${} = survey of ${high}:${low}, every {} bytes", to.0, survey.stride)?;
+                }
                 Step::Read { to, count, address: [low, high], offset, size } => {
                     let [to, low, high, offset, size] = [to, low, high, offset, size].map(|slot| slot.0);
                     writeln!(f, "  ${to} = {count} dwords at ${high}:${low} + ${offset}, within ${size}")?;

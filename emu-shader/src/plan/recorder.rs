@@ -2,7 +2,7 @@
 
 use emu_guest::Field;
 
-use super::{Guard, Plan, Slot, Step};
+use super::{Guard, Plan, Question, Slot, Step, Survey};
 use crate::Guest;
 use crate::error::{ErrorKind, Result, past_limit};
 use crate::ir::{Function, Op, Value};
@@ -63,6 +63,40 @@ impl Recorder {
         Ok(add_guard(&mut self.plan.slot_guards, slot.0.into(), mask, slot.get(&self.results)))
     }
 
+    /// The class of the descriptor that begins with these planned dwords, which the code then depends on.
+    pub fn classify(
+        &mut self,
+        guest: &Guest<'_>,
+        function: &Function,
+        question: Question,
+        head: [Value; 4],
+    ) -> Result<u32> {
+        if let [Some(a), Some(b), Some(c), Some(d)] = head.map(|dword| function.as_const(dword)) {
+            return Ok(question.answer([a, b, c, d]));
+        }
+        let mut dwords = [Slot::default(); 4];
+        for (slot, dword) in dwords.iter_mut().zip(head) {
+            *slot = self.slot(guest, function, dword)?;
+        }
+        let to = Slot(self.results.len() as u16);
+        self.append(guest, Some(Step::Classify { to, question, dwords }), 1, 0)?;
+        Ok(self.guard_slot(to))
+    }
+
+    /// The first slot of a survey's results. The code then depends on all but the number of entries in use.
+    pub fn survey(&mut self, guest: &Guest<'_>, survey: Survey) -> Result<Slot> {
+        let to = Slot(self.results.len() as u16);
+        self.append(guest, Some(Step::Survey { to, survey: Box::new(survey) }), Survey::RESULTS, 0)?;
+        (Survey::COUNT..Survey::RESULTS).find(|&at| self.guard_slot(Slot(to.0 + at as u16)) == 0);
+        Ok(to)
+    }
+
+    fn guard_slot(&mut self, slot: Slot) -> u32 {
+        let bits = self.peek(slot);
+        self.plan.slot_guards.push(Guard { index: slot.0.into(), mask: u32::MAX, bits });
+        bits
+    }
+
     /// What a slot holds at this draw. The code must not depend on it without a guard.
     pub fn peek(&self, slot: Slot) -> u32 {
         slot.get(&self.results)
@@ -115,11 +149,16 @@ impl Recorder {
             }
             op => (Some(Step::Compute { to, op, args: slots(args) }), 1),
         };
-        let len = self.results.len() + count as usize;
+        let initial = if step.is_some() { 0 } else { inst.imm };
+        self.append(guest, step, count as usize, initial)
+    }
+
+    /// Adds `count` slots, and runs the step that fills them.
+    fn append(&mut self, guest: &Guest<'_>, step: Option<Step>, count: usize, initial: u32) -> Result<Slot> {
+        let (to, len) = (Slot(self.results.len() as u16), self.results.len() + count);
         if len > PLAN_SLOTS as usize {
             return Err(past_limit("dwords of descriptors and constants", PLAN_SLOTS));
         }
-        let initial = if step.is_some() { 0 } else { inst.imm };
         self.results.resize(len, initial);
         self.plan.initial.resize(len, initial);
         if let Some(step) = step {

@@ -84,21 +84,7 @@ pub(crate) fn view(format: Format, selects: [Select; 4]) -> Option<(Vk, vk::Comp
 /// The format of a colour attachment that stores a pixel as a target with this format and COMP_SWAP does.
 pub(crate) fn color_target(format: Format, swap: u32) -> Option<Vk> {
     let channels = format.layout.channels() as usize;
-    let wanted: &[u8] = match (channels, swap) {
-        (_, 0) => &RGBA[..channels],
-        (1, 1) => &[1],
-        (1, 2) => &[2],
-        (1, _) => &[3],
-        (2, 1) => &[0, 3],
-        (2, 2) => &[1, 0],
-        (2, _) => &[3, 0],
-        (3, 1) => &[0, 1, 3],
-        (3, 2) => &[2, 1, 0],
-        (3, _) => &[3, 2, 1],
-        (_, 1) => &BGRA,
-        (_, 2) => &ABGR,
-        (_, _) => &ARGB,
-    };
+    let wanted = &format.layout.swapped(swap)[..channels];
     candidates(format).find(|(_, order)| order.starts_with(wanted)).map(|(host, _)| host)
 }
 

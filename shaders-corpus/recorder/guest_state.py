@@ -13,6 +13,7 @@ TEXEL_FORMATS = {
     "32_UINT": ("R32_UINT", 4),
     "32_FLOAT": ("R32_SFLOAT", 4),
     "32_32_32_32_FLOAT": ("R32G32B32A32_SFLOAT", 16),
+    "8_UNORM": ("R8_UNORM", 1),
     "D16": ("D16_UNORM", 2),
     "D32": ("D32_SFLOAT", 4),
     "S8": ("S8_UINT", 1),
@@ -105,4 +106,4 @@ DRAW_STATE_GFX10 = {
     0xC260: 0x1FF,  # GE_PC_ALLOC
 }
 # CB_COLOR0_INFO and SPI_SHADER_COL_FORMAT: 8-bit targets take packed halves, the other whole floats.
-TARGET_FORMATS = {"8_8_8_8_UNORM": (0x28028, 4), "32_32_32_32_FLOAT": (0x60738, 9)}
+TARGET_FORMATS = {"8_UNORM": (0x28004, 4), "8_8_8_8_UNORM": (0x28028, 4), "32_32_32_32_FLOAT": (0x60738, 9)}

@@ -2,7 +2,7 @@
 
 use ash::vk::{self, BlendFactor as Factor};
 use emu_guest::reg::{self, CB_BLEND0_CONTROL as control, CB_COLOR0_INFO as info};
-use emu_guest::{Field, Format};
+use emu_guest::{Field, Format, Layout};
 
 use super::{COLOR_TARGETS, StateWords};
 use crate::{Unsupported, formats};
@@ -40,6 +40,28 @@ impl Blend {
             .dst_alpha_blend_factor(alpha.dst)
             .alpha_blend_op(alpha.op)
             .color_write_mask(self.write_mask)
+    }
+
+    /// The same blending for a target whose components the pixel shader has moved, if Vulkan can express it.
+    fn swapped(self, layout: Layout, swap: u32) -> Option<Self> {
+        let order = layout.swapped(swap);
+        let stored = &order[..layout.channels() as usize];
+        let written = (0..).zip(stored).map(|(channel, &from)| (self.write_mask.as_raw() >> from & 1) << channel);
+        let write_mask = vk::ColorComponentFlags::from_raw(written.sum());
+        let Some([color, alpha]) = self.equations else { return Some(Self { write_mask, ..self }) };
+        // Whether the stored alpha, if there is one, has stayed in Vulkan's alpha.
+        let (alone, stayed) = (stored == [3], !stored[..stored.len().min(3)].contains(&3));
+        let factor = |factor| match factor {
+            Factor::DST_ALPHA if alone => Some(Factor::DST_COLOR),
+            Factor::ONE_MINUS_DST_ALPHA if alone => Some(Factor::ONE_MINUS_DST_COLOR),
+            Factor::SRC_ALPHA | Factor::ONE_MINUS_SRC_ALPHA => (order[3] == 3).then_some(factor),
+            Factor::DST_ALPHA | Factor::ONE_MINUS_DST_ALPHA | Factor::SRC_ALPHA_SATURATE => stayed.then_some(factor),
+            Factor::CONSTANT_ALPHA | Factor::ONE_MINUS_CONSTANT_ALPHA => Some(factor),
+            _ => (factor <= Factor::ONE_MINUS_DST_COLOR).then_some(factor),
+        };
+        let convert = |Equation { src, dst, op }| Some(Equation { src: factor(src)?, dst: factor(dst)?, op });
+        let color = if alone { alpha } else { Some(color).filter(|&color| stayed || color == alpha)? };
+        Some(Self { equations: Some([convert(color)?, convert(alpha)?]), write_mask })
     }
 
     pub(crate) fn host_equation(&self) -> vk::ColorBlendEquationEXT {
@@ -92,11 +114,17 @@ impl ColorState {
                 && !format.number.is_integer();
             let slot = index as usize;
             state.count = slot + 1;
-            state.formats[slot] = formats::color_target(format, info::COMP_SWAP.of(target)).ok_or(unsupported)?;
+            let swap = info::COMP_SWAP.of(target);
+            let by_shader = format.layout.is_swapped_by_shader(swap);
+            state.formats[slot] = formats::color_target(format, if by_shader { 0 } else { swap }).ok_or(unsupported)?;
             state.blends[slot] = Blend {
                 equations: blended.then(|| equations(words, index)).transpose()?,
                 write_mask: vk::ColorComponentFlags::from_raw(nibble(written)),
             };
+            if by_shader {
+                let unsupported = Unsupported::Value { what: "the COMP_SWAP of a blended target", value: swap };
+                state.blends[slot] = state.blends[slot].swapped(format.layout, swap).ok_or(unsupported)?;
+            }
             if state.is_dual_source() {
                 // The second export is target 0's second colour.
                 break;

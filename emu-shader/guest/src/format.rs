@@ -116,6 +116,30 @@ impl Layout {
             _ => self.bits().len() as u32,
         }
     }
+
+    /// The exported component, from 0 to 3, that a colour target with this COMP_SWAP stores in each channel.
+    /// Places past its last channel keep their own number.
+    pub const fn swapped(self, swap: u32) -> [u8; 4] {
+        let orders = match self.channels() {
+            1 => [[1, 1, 2, 3], [2, 1, 2, 3], [3, 1, 2, 3]],
+            2 => [[0, 3, 2, 3], [1, 0, 2, 3], [3, 0, 2, 3]],
+            3 => [[0, 1, 3, 3], [2, 1, 0, 3], [3, 2, 1, 3]],
+            _ => [[2, 1, 0, 3], [3, 2, 1, 0], [3, 0, 1, 2]],
+        };
+        if swap == 0 { [0, 1, 2, 3] } else { orders[(swap as usize - 1) % 3] }
+    }
+
+    /// Whether the pixel shader applies this COMP_SWAP, because no Vulkan format has its order.
+    pub const fn is_swapped_by_shader(self, swap: u32) -> bool {
+        !matches!(
+            (self, swap),
+            (_, 0)
+                | (Self::X8Y8Z8W8 | Self::X10Y10Z10W2 | Self::X5Y5Z5W1, 1)
+                | (Self::X5Y6Z5, 2)
+                | (Self::X1Y5Z5W5, 2 | 3)
+                | (Self::X4Y4Z4W4, _)
+        )
+    }
 }
 
 /// A layout and what its channels mean. BC6 is `Unorm` without a sign and `Snorm` with one, as on gfx7.

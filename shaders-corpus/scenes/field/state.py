@@ -228,3 +228,36 @@ def restart_and_provoking_vertex(c: Capture) -> None:
     for box, colour in zip(BOXES, colours[6::4], strict=True):
         paint(final, box, colour)
     c.expect(target, final, "u8", abs=1)
+
+
+@case("a target that stores alpha first and then red, green and blue, under a write mask", TARGETS)
+def swapped_components(c: Capture) -> None:
+    target, final = c.canvas()
+    colours = draw_boxes(c, target, BOXES)
+    c.registers |= {0xA31C: c.registers[0xA31C] | 3 << 11, 0xA08E: 0b1101}
+    for box, colour in zip(BOXES, colours, strict=True):
+        final[inside(box)] = np.where([1, 1, 0, 1], colour[[3, 0, 1, 2]], final[inside(box)])
+    c.expect(target, final, "u8", abs=1)
+
+
+@case("a target that stores only alpha, blended by the alpha equation with the stored alpha", TARGETS)
+def alpha_only_target(c: Capture) -> None:
+    final = c.rng.integers(0, 256, (16, 32), np.uint8)
+    target = c.image("8_UNORM", final.copy())
+    colours = draw_boxes(c, target, BOXES)
+    c.registers |= {0xA31C: c.registers[0xA31C] | 3 << 11, 0xA1E0: 3 << 29 | 7 << 16 | 1 << 24}
+    for box, colour in zip(BOXES, colours, strict=True):
+        final[inside(box)] = np.rint(colour[3] * (1 - final[inside(box)] / 255) + final[inside(box)])
+    c.expect(target, final, "u8", abs=1)
+
+
+@case("positions that count pixels, with the viewport transform and clipping off", TARGETS)
+def screen_space_positions(c: Capture) -> None:
+    target, final = c.canvas()
+    colours = draw_boxes(
+        c, target, [((x + 1) * 16, (y + 1) * 8, width * 16, height * 8) for x, y, width, height in BOXES]
+    )
+    c.registers |= {0xA206: 0x300, PA_CL_CLIP_CNTL: 1 << 16 | 1 << 19}
+    for box, colour in zip(BOXES, colours, strict=True):
+        paint(final, box, colour)
+    c.expect(target, final, "u8", abs=1)

@@ -1,7 +1,7 @@
 //! Colours, depth, stencil and coverage, and which pixels live.
 
-use emu_guest::Field;
 use emu_guest::reg::{self, CB_BLEND0_CONTROL as blend, DB_SHADER_CONTROL as control};
+use emu_guest::{Field, Layout};
 use emu_isa::Export;
 use emu_spirv::Id;
 use emu_spirv::spv::{self, BuiltIn, Decoration, ExecutionMode, StorageClass};
@@ -128,6 +128,7 @@ impl Exports {
         };
         // A normalised target rounds far more coarsely than a half does.
         let needs_halves = format == format::FP16 && lifter.field_is(number_type, 7)?;
+        let order = component_order(lifter, buffer);
         let (sources, b) = (lifter.export_sources(export), &mut *lifter.b);
         let one = b.constant(if number == Number::Float { 1f32.to_bits() } else { 1 });
         let ([x, y, _, w], zero) = (sources, Value::ZERO);
@@ -141,6 +142,7 @@ impl Exports {
             }
             other => return Err(unsupported(format!("colour export format {other}"))),
         };
+        let values = order.map(|component| values[usize::from(component)]);
         let enable = (0..4).filter(|&index| values[index] != Value::UNDEF).fold(0, |enable, index| enable | 1 << index);
         let color = &mut self.colors[target as usize];
         (color.number, color.written) = (number, color.written | enable);
@@ -222,6 +224,14 @@ impl Exports {
             _ => {}
         }
     }
+}
+
+/// The exported component that each component of a target's output takes.
+fn component_order(lifter: &mut Lifter<'_, '_>, target: u32) -> [u8; 4] {
+    let mut field = |field: Field| lifter.job.field(field.plus(target * reg::COLOR_TARGET_STRIDE));
+    let swap = field(reg::CB_COLOR0_INFO::COMP_SWAP);
+    let layout = (swap != 0).then(|| Layout::decode(field(reg::CB_COLOR0_INFO::FORMAT))).flatten();
+    layout.filter(|layout| layout.is_swapped_by_shader(swap)).map_or([0, 1, 2, 3], |layout| layout.swapped(swap))
 }
 
 /// Whether target 0 blends, with a factor from 15 to 18.

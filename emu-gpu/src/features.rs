@@ -5,13 +5,49 @@ use std::ffi::CStr;
 use ash::{ext, khr, vk};
 use serde::{Deserialize, Serialize};
 
+/// The types of `ash`, and those that are newer than it.
+mod types {
+    use std::ffi::{CStr, c_void};
+    use std::marker::PhantomData;
+
+    pub use ash::vk::*;
+
+    pub const SHADER_FMA: &CStr = c"VK_KHR_shader_fma";
+
+    #[derive(Clone, Copy)]
+    #[repr(C)]
+    pub struct PhysicalDeviceShaderFmaFeaturesKHR<'a> {
+        s_type: StructureType,
+        pub p_next: *mut c_void,
+        float16: Bool32,
+        pub float32: Bool32,
+        pub float64: Bool32,
+        chain: PhantomData<&'a ()>,
+    }
+
+    impl Default for PhysicalDeviceShaderFmaFeaturesKHR<'_> {
+        fn default() -> Self {
+            let (s_type, p_next) = (Self::STRUCTURE_TYPE, std::ptr::null_mut());
+            Self { s_type, p_next, float16: FALSE, float32: FALSE, float64: FALSE, chain: PhantomData }
+        }
+    }
+
+    // SAFETY: the layout and the number are those of the extension's specification.
+    unsafe impl TaggedStructure for PhysicalDeviceShaderFmaFeaturesKHR<'_> {
+        const STRUCTURE_TYPE: StructureType = StructureType::from_raw(1_000_579_000);
+    }
+
+    // SAFETY: the specification lets it extend that structure.
+    unsafe impl ExtendsPhysicalDeviceFeatures2 for PhysicalDeviceShaderFmaFeaturesKHR<'_> {}
+}
+
 macro_rules! feature_structs {
     ($($name:ident: $type:ident $(in $extension:path)?;)*) => {
         /// Vulkan's feature structures.
         #[derive(Default)]
         struct Structs {
             core: vk::PhysicalDeviceFeatures,
-            $($name: vk::$type<'static>,)*
+            $($name: types::$type<'static>,)*
         }
 
         impl Structs {
@@ -35,7 +71,7 @@ macro_rules! feature_structs {
                         vk::StructureType::PHYSICAL_DEVICE_FEATURES_2 => {
                             self.core = (*node.cast::<vk::PhysicalDeviceFeatures2<'_>>()).features;
                         }
-                        $(vk::$type::STRUCTURE_TYPE => self.$name = *node.cast(),)*
+                        $(types::$type::STRUCTURE_TYPE => self.$name = *node.cast(),)*
                         _ => {}
                     }
                 }
@@ -63,6 +99,7 @@ feature_structs! {
     barycentric: PhysicalDeviceFragmentShaderBarycentricFeaturesKHR in khr::fragment_shader_barycentric::NAME;
     reconverge: PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR in khr::shader_maximal_reconvergence::NAME;
     floats: PhysicalDeviceShaderFloatControls2FeaturesKHR in khr::shader_float_controls2::NAME;
+    fma: PhysicalDeviceShaderFmaFeaturesKHR in types::SHADER_FMA;
     clock: PhysicalDeviceShaderClockFeaturesKHR in khr::shader_clock::NAME;
     aliasing: PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR in khr::workgroup_memory_explicit_layout::NAME;
 }
@@ -161,6 +198,8 @@ features! {
     maximal_reconvergence: reconverge.shader_maximal_reconvergence => khr::shader_maximal_reconvergence::NAME;
     /// Float rules for single instructions.
     float_controls2: floats.shader_float_controls2 => khr::shader_float_controls2::NAME;
+    /// A multiply-add that is sure to round once.
+    fused_multiply_add: fma.float32, fma.float64 => types::SHADER_FMA;
     /// A clock that shaders can read.
     shader_clock: clock.shader_subgroup_clock => khr::shader_clock::NAME;
     /// The stencil reference as a pixel shader's output.

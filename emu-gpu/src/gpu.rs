@@ -26,6 +26,7 @@ pub unsafe fn describe_host(instance: &ash::Instance, physical: vk::PhysicalDevi
     // SAFETY: the caller vouches for the handles.
     unsafe { instance.get_physical_device_properties2(physical, &mut properties) };
     let limits = properties.properties.limits;
+    let free_denormals = v12.denorm_behavior_independence != vk::ShaderFloatControlsIndependence::NONE;
     let sizable = v13.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
     Host {
         subgroup_sizes: if sizable { [v13.min_subgroup_size, v13.max_subgroup_size] } else { [v11.subgroup_size; 2] },
@@ -47,8 +48,12 @@ pub unsafe fn describe_host(instance: &ash::Instance, physical: vk::PhysicalDevi
         float64: features.float64,
         int64: true,
         int64_atomics: features.buffer_atomics64 && features.shared_atomics64,
-        flush_denormals: v12.shader_denorm_flush_to_zero_float32 != 0,
-        keep_denormals: v12.shader_denorm_preserve_float32 != 0,
+        flush_denormals: free_denormals && v12.shader_denorm_flush_to_zero_float32 != 0,
+        keep_denormals: free_denormals && v12.shader_denorm_preserve_float32 != 0,
+        keep_wide_denormals: v12.shader_denorm_preserve_float64 != 0,
+        signed_zeros: v12.shader_signed_zero_inf_nan_preserve_float32 & v12.shader_signed_zero_inf_nan_preserve_float64
+            != 0,
+        fused_multiply_add: features.fused_multiply_add,
         float_controls2: features.float_controls2,
         maximal_reconvergence: features.maximal_reconvergence,
         barycentrics: features.barycentrics,

@@ -47,6 +47,12 @@ pub struct Host {
     pub flush_denormals: bool,
     /// `shaderDenormPreserveFloat32`.
     pub keep_denormals: bool,
+    /// `shaderDenormPreserveFloat64`.
+    pub keep_wide_denormals: bool,
+    /// `shaderSignedZeroInfNanPreserveFloat32` and `Float64`.
+    pub signed_zeros: bool,
+    /// `VK_KHR_shader_fma`, for 32 and 64 bits.
+    pub fused_multiply_add: bool,
     /// `VK_KHR_shader_float_controls2`.
     pub float_controls2: bool,
     /// `VK_KHR_shader_maximal_reconvergence`.
@@ -81,6 +87,9 @@ impl Host {
             int64_atomics: true,
             flush_denormals: false,
             keep_denormals: false,
+            keep_wide_denormals: false,
+            signed_zeros: true,
+            fused_multiply_add: false,
             float_controls2: true,
             maximal_reconvergence: true,
             barycentrics: true,

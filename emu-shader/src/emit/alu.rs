@@ -1,5 +1,6 @@
 //! Emits the floating-point operations that are more than one SPIR-V instruction.
 
+use emu_guest::{Field, reg};
 use emu_spirv::Id;
 use emu_spirv::spv::{self, GlslStd450Op as Gl};
 
@@ -12,6 +13,8 @@ use crate::ir::{Class, Emit, Op, Value, nature};
 pub(super) struct Alu {
     /// The operations that have been written out, with the function that later uses call.
     sequences: smallvec::SmallVec<[Sequence; 6]>,
+    /// Bit 0 once the module has computed with singles, and bit 1 with doubles.
+    pub widths: u8,
 }
 
 struct Sequence {
@@ -29,8 +32,10 @@ impl Emitter<'_, '_> {
             *operand = self.id(arg, class);
         }
         let operands = &operands[..args.len()];
+        self.alu.widths |= 1 << u8::from(row.args[0] == Class::D);
         let id = match inst.op {
             Op::OnDoubles | Op::TestDoubles => self.on_doubles(inst.imm, row.result, operands)?,
+            Op::Fma => self.fused(Class::F, operands),
             Op::HalfToF => {
                 let pair = self.vector_type(Class::F, 2);
                 let halves = self.spirv.glsl(Gl::UnpackHalf2x16, pair, operands);
@@ -47,12 +52,60 @@ impl Emitter<'_, '_> {
         let id = match row.emit {
             Emit::Core(opcode) => self.op(opcode, result, operands),
             Emit::Glsl(instruction) => self.extended(instruction, result, operands),
+            Emit::Own(_) if number == Op::Fma as u32 => return Ok(self.fused(result, operands)),
             Emit::Own(_) => return Err(unsupported("this operation on doubles")),
         };
         if row.nature & nature::ROUNDS != 0 {
-            self.spirv.decorate(id, spv::Decoration::NoContraction, &[]);
+            self.forbid_contraction(id, result);
         }
         Ok(id)
+    }
+
+    /// Without the extension a driver may round twice. Those of GPUs that can fuse do not.
+    fn fused(&mut self, class: Class, operands: &[Id]) -> Id {
+        let id = match self.job.host.fused_multiply_add {
+            true => self.op(spv::Op::FmaKHR, class, operands),
+            false => self.extended(Gl::Fma, class, operands),
+        };
+        self.forbid_contraction(id, class);
+        id
+    }
+
+    /// Forbids the driver to fuse or reorder a result, unless the module's float rules already do.
+    #[inline]
+    pub(super) fn forbid_contraction(&mut self, id: Id, class: Class) {
+        self.alu.widths |= 1 << u8::from(class == Class::D);
+        if !self.job.host.float_controls2 {
+            self.spirv.decorate(id, spv::Decoration::NoContraction, &[]);
+        }
+    }
+
+    /// Asks for IEEE arithmetic, and for the guest's treatment of denormals, as far as the host offers them.
+    pub(super) fn declare_float_modes(&mut self) {
+        let host = self.job.host;
+        let widths = self.alu.widths;
+        for width in [32, 64].into_iter().filter(|width| widths & (width / 32) as u8 != 0) {
+            if host.float_controls2 {
+                let (float, strict) = (self.spirv.float(width), self.spirv.const_u32(0));
+                self.spirv.execution_mode(self.main, spv::ExecutionMode::FPFastMathDefault, &[float, strict]);
+            } else if host.signed_zeros {
+                self.spirv.execution_mode(self.main, spv::ExecutionMode::SignedZeroInfNanPreserve, &[width]);
+            }
+            let denormals = match width {
+                64 => host.keep_wide_denormals.then_some(spv::ExecutionMode::DenormPreserve),
+                _ => self.single_denormals(),
+            };
+            denormals.inspect(|&mode| self.spirv.execution_mode(self.main, mode, &[width]));
+        }
+    }
+
+    fn single_denormals(&mut self) -> Option<spv::ExecutionMode> {
+        let host = self.job.host;
+        match self.job.field(Field { dword: self.program.rsrc1, ..reg::rsrc1::FLOAT_MODE }) >> 4 & 3 {
+            0 if host.flush_denormals => Some(spv::ExecutionMode::DenormFlushToZero),
+            3 if host.keep_denormals => Some(spv::ExecutionMode::DenormPreserve),
+            _ => None,
+        }
     }
 
     fn extended(&mut self, instruction: Gl, result: Class, operands: &[Id]) -> Id {
@@ -148,9 +201,7 @@ impl Emitter<'_, '_> {
         let size = self.extended(Gl::FAbs, Class::F, &[x]);
         let size = [spv::Op::FAdd, spv::Op::FSub].into_iter().fold(size, |size, opcode| {
             let id = self.op(opcode, Class::F, &[size, offset]);
-            if !self.job.host.float_controls2 {
-                self.spirv.decorate(id, spv::Decoration::NoContraction, &[]);
-            }
+            self.forbid_contraction(id, Class::F);
             id
         });
         let [zero, largest, infinity] = [0.0, 65504.0, f32::INFINITY].map(|number| self.spirv.const_f32(number));

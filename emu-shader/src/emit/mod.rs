@@ -115,10 +115,7 @@ impl<'a, 'j> Emitter<'a, 'j> {
 
     fn declare_modes(&mut self) {
         let host = self.job.host;
-        if host.float_controls2 && self.schedule.natures & nature::ROUNDS != 0 {
-            let (float, strict) = (self.spirv.f32(), self.spirv.const_u32(0));
-            self.spirv.execution_mode(self.main, spv::ExecutionMode::FPFastMathDefault, &[float, strict]);
-        }
+        self.declare_float_modes();
         if host.maximal_reconvergence && self.waves.form != WaveForm::Lane && self.waves.shape != Shape::Single {
             self.spirv.execution_mode(self.main, spv::ExecutionMode::MaximallyReconvergesKHR, &[]);
         }
@@ -167,9 +164,10 @@ impl<'a, 'j> Emitter<'a, 'j> {
             Emit::Core(opcode) => self.spirv.op(opcode, ty, operands),
             Emit::Own(_) => return,
         };
-        if row.nature & nature::ROUNDS != 0 && !(self.job.host.float_controls2 && row.result == Class::F) {
-            self.spirv.decorate(id, spv::Decoration::NoContraction, &[]);
+        if row.nature & nature::ROUNDS != 0 {
+            self.forbid_contraction(id, row.result);
         }
+        self.alu.widths |= u8::from(row.args[0] == Class::F);
         self.define(value, id, row.result);
     }
 

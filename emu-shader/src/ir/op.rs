@@ -221,7 +221,10 @@ operations! {
     FSub (F, F) -> F = Core(FSub), ROUNDS;
     FMul (F, F) -> F = Core(FMul), COMMUTES, ROUNDS;
     FDiv (F, F) -> F = Core(FDiv), ROUNDS;
-    Fma (F, F, F) -> F = Glsl(Fma), COMMUTES, ROUNDS;
+    /// Rounds once.
+    Fma (F, F, F) -> F = Own(Alu), COMMUTES, ROUNDS;
+    /// Rounds once or twice, as the host finds faster.
+    FastFma (F, F, F) -> F = Glsl(Fma), COMMUTES, ROUNDS;
     FNeg (F) -> F = Core(FNegate);
     FAbs (F) -> F = Glsl(FAbs);
     Floor (F) -> F = Glsl(Floor);

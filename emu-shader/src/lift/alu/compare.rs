@@ -38,7 +38,7 @@ impl Builder {
         if inverted { self.negate(holds) } else { holds }
     }
 
-    fn equal64(&mut self, [a, b]: [Pair; 2]) -> Value {
+    pub(super) fn equal64(&mut self, [a, b]: [Pair; 2]) -> Value {
         let [low, high] = [0, 1].map(|half| self.eq(a[half], b[half]));
         self.both(low, high)
     }
@@ -88,10 +88,7 @@ impl Floats<'_> {
             Ge | Nge => self.le(b, a),
             Eq | Neq => self.eq(a, b),
             Lg | Nlg => self.op(Op::FLg, &[a, b]),
-            O | U => {
-                let [a, b] = [a, b].map(|value| self.is_nan(value));
-                self.b.either(a, b)
-            }
+            O | U => self.any_nan(&[a, b]),
             F | Tru | Class => Value::FALSE,
         };
         if matches!(condition, O | Nge | Nlg | Ngt | Nle | Neq | Nlt | Tru) { self.b.negate(holds) } else { holds }

@@ -81,10 +81,7 @@ impl Floats<'_> {
         let (is_x, is_y) = (self.eq(greatest, x), self.eq(greatest, y));
         let median = self.b.select(is_y, without_y, most);
         let median = self.b.select(is_x, without_x, median);
-        let any_nan = [x, y, z].into_iter().fold(Value::FALSE, |any, value| {
-            let is_nan = self.is_nan(value);
-            self.b.either(any, is_nan)
-        });
+        let any_nan = self.any_nan(&[x, y, z]);
         self.b.select(any_nan, least, median)
     }
 
@@ -114,8 +111,8 @@ impl Floats<'_> {
 
     /// An infinite result replaced by a size, with the same sign.
     fn without_infinity(&mut self, value: Value, size: f64) -> Value {
-        let (magnitude, [_, sign], size) = (self.abs(value), self.split(value), self.constant(size));
-        let (infinite, replacement) = (self.with(Op::FEq, magnitude, f64::INFINITY), self.with_sign(size, sign));
+        let ([_, sign], size) = (self.split(value), self.constant(size));
+        let (infinite, replacement) = (self.has_size(value, f64::INFINITY), self.with_sign(size, sign));
         self.b.select(infinite, replacement, value)
     }
 
@@ -262,6 +259,17 @@ impl Lifter<'_, '_> {
             v_sin_f32 | v_sin_f16 => f.circular(Op::Sin, x, limited),
             v_cos_f32 | v_cos_f16 => f.circular(Op::Cos, x, limited),
             v_cubeid_f32 | v_cubesc_f32 | v_cubetc_f32 | v_cubema_f32 => f.cube(op, sources),
+            v_div_scale_f32 | v_div_scale_f64 => {
+                let (scaled, moved) = f.scale_for_division(sources);
+                self.write_carry(|_| moved);
+                scaled
+            }
+            v_div_fmas_f32 | v_div_fmas_f64 => {
+                let moved = self.source_mask(3);
+                self.floats(format).finish_quotient(sources, moved)
+            }
+            v_div_fixup_f32 | v_div_fixup_f16 | v_div_fixup_f64 => f.fix_quotient(sources),
+            v_trig_preop_f64 => f.segment_of_two_over_pi(x, y),
             _ => return Err(unsupported("this instruction")),
         })
     }
@@ -270,7 +278,7 @@ impl Lifter<'_, '_> {
     #[inline]
     pub(super) fn multiply_then_add(&mut self, sources @ [x, y, z]: [Value; 3]) -> Value {
         if self.job.options.fuse_mad && matches!(self.program.stage, Stage::Ps | Stage::Cs) {
-            return self.b.op(Op::Fma, &sources);
+            return self.b.op(Op::FastFma, &sources);
         }
         let product = self.b.fmul(x, y);
         self.b.fadd(product, z)

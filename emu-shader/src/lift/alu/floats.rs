@@ -145,6 +145,26 @@ impl Floats<'_> {
         self.join([low, high])
     }
 
+    pub fn has_size(&mut self, value: Value, size: f64) -> Value {
+        let value = if size == 0.0 { value } else { self.abs(value) };
+        self.with(Op::FEq, value, size)
+    }
+
+    pub fn any_nan(&mut self, values: &[Value]) -> Value {
+        values.iter().fold(Value::FALSE, |any, &value| {
+            let is_nan = self.is_nan(value);
+            self.b.either(any, is_nan)
+        })
+    }
+
+    /// 2 to a power that gives a normal number.
+    pub fn power_of_two(&mut self, power: Value) -> Value {
+        let format = self.format.computed();
+        let biased = self.b.add(power, format.bias() as u32);
+        let high = self.b.mul(biased, format.least_normal());
+        self.join([Value::ZERO, high])
+    }
+
     /// A value times 2 to any power. The largest step comes last, so that only it can round.
     pub fn scale(&mut self, mut value: Value, power: Value) -> Value {
         let format = self.format.computed();
@@ -155,9 +175,7 @@ impl Floats<'_> {
             step
         });
         for step in steps.into_iter().rev().filter(|&step| step != Value::ZERO || step == power) {
-            let biased = self.b.add(step, format.bias() as u32);
-            let high = self.b.mul(biased, format.least_normal());
-            let factor = self.join([Value::ZERO, high]);
+            let factor = self.power_of_two(step);
             value = self.mul(value, factor);
         }
         value

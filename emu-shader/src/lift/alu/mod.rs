@@ -3,6 +3,7 @@
 mod bits;
 mod compare;
 mod convert;
+mod division;
 mod float;
 mod floats;
 mod integer;

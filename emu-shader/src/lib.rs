@@ -13,6 +13,7 @@ mod ir;
 mod job;
 mod lift;
 pub mod limits;
+pub mod page_table;
 mod passes;
 mod plan;
 mod resource;

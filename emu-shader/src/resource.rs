@@ -16,7 +16,7 @@ pub enum Resource {
     Sampler(SamplerResource),
     /// A uniform buffer with these dwords, which did not fit in the push constants.
     Constants(Vec<Slot>),
-    /// A storage buffer that maps guest addresses to device addresses.
+    /// A storage buffer that maps guest addresses to device addresses: see [`page_table`](crate::page_table).
     PageTable {
         /// The shader may write through it.
         written: bool,

@@ -60,6 +60,11 @@ impl Emitter<'_, '_> {
 
     /// A variable whose block is one array, of run-time length if none is given.
     fn array_block(&mut self, storage: StorageClass, element: Id, stride: u32, len: Option<u32>, offset: u32) -> Id {
+        let block = self.array_block_type(element, stride, len, offset);
+        self.spirv.global(storage, block)
+    }
+
+    pub fn array_block_type(&mut self, element: Id, stride: u32, len: Option<u32>, offset: u32) -> Id {
         let array = match len {
             Some(len) => self.spirv.unique_array(element, len),
             None => self.spirv.unique_runtime_array(element),
@@ -68,7 +73,7 @@ impl Emitter<'_, '_> {
         self.spirv.decorate(array, Decoration::ArrayStride, &[stride]);
         self.spirv.decorate(block, Decoration::Block, &[]);
         self.spirv.decorate_member(block, 0, Decoration::Offset, &[offset]);
-        self.spirv.global(storage, block)
+        block
     }
 
     pub fn decorate_binding(&mut self, variable: Id, binding: u32) {

@@ -3,6 +3,7 @@
 //! Every value exists in every lane of the wave, and every branch is taken by the whole wave. EXEC is a boolean
 //! like any other: a vector write is a `Select` on it, and an effect takes it as its mask.
 
+mod access;
 mod bdd;
 mod builder;
 mod dominators;
@@ -14,6 +15,7 @@ mod masks;
 mod op;
 mod print;
 
+pub use access::{Access, Atomic};
 pub use bdd::{Bdd, Bdds};
 pub use builder::{Builder, IntoValue};
 pub use dominators::Dominators;

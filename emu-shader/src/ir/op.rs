@@ -279,6 +279,25 @@ operations! {
     Buffer (U, U, U) -> V = Own(Memory), CPU, HANDLE;
     /// As many dwords as the immediate says, at a byte offset in a buffer that this draw does not change.
     ScalarLoad (V, U) -> V = Own(Memory), CPU;
+    /// The global data share.
+    Gds () -> V = Own(Memory);
+    /// Its operand, which the shader must compute itself. A buffer at such an address is found by the page table.
+    OnGpu (U) -> U = Core(CopyObject);
+    /// The immediate of each of these is an `Access`. The operands are the mask, the resource, the address and data.
+    Load (V, U) -> V = Own(Memory), READS, GLOBAL;
+    Store (B, V, U) -> N = Own(Memory), EFFECT, MASKED, GLOBAL;
+    Atomic (B, V, U) -> V = Own(Memory), READS, EFFECT, MASKED, VARIES, GLOBAL;
+    LdsLoad (U) -> V = Own(Memory), READS, LDS;
+    LdsStore (B, U) -> N = Own(Memory), EFFECT, MASKED, LDS;
+    LdsAtomic (B, U) -> V = Own(Memory), READS, EFFECT, MASKED, VARIES, LDS;
+    /// The resource of scratch is the lane.
+    ScratchLoad (U, U) -> V = Own(Memory), READS, VARIES;
+    ScratchStore (B, U, U) -> N = Own(Memory), EFFECT, MASKED;
+    ScratchAtomic (B, U, U) -> V = Own(Memory), READS, EFFECT, MASKED, VARIES;
+    /// Later loads see what the rest of the GPU has written.
+    Fence (B) -> N = Own(Memory), EFFECT, MASKED;
+    /// A number that grows each time.
+    Clock () -> U = Own(Memory), READS;
 
     // Images.
     /// The image with this T#; the immediate is a `Usage`. For an array the operands are those of a `Source::Table`.

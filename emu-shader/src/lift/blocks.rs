@@ -142,6 +142,7 @@ impl<'a, 'j> Lifter<'a, 'j> {
             may_defer: false,
             deferred: false,
             found_code: false,
+            written: Default::default(),
             modes: Default::default(),
         })
     }

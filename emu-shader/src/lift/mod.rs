@@ -45,6 +45,7 @@ pub(crate) struct Lifter<'a, 'j> {
     may_defer: bool,
     deferred: bool,
     found_code: bool,
+    written: memory::Written,
     modes: alu::Modes,
 }
 

@@ -5,7 +5,7 @@ use emu_guest::Field;
 use super::{Guard, Plan, Question, Slot, Step, Survey};
 use crate::Guest;
 use crate::error::{ErrorKind, Result, past_limit};
-use crate::ir::{Function, Op, Value};
+use crate::ir::{Function, Op, Value, evaluate};
 use crate::limits::PLAN_SLOTS;
 
 /// A plan under construction, and its results for the draw at hand.
@@ -100,6 +100,39 @@ impl Recorder {
     /// What a slot holds at this draw. The code must not depend on it without a guard.
     pub fn peek(&self, slot: Slot) -> u32 {
         slot.get(&self.results)
+    }
+
+    /// Whether the bits `mask` of a slot are zero. The code may depend on that if they are, but not if they are not.
+    pub fn guard_if_zero(&mut self, slot: Slot, mask: u32) -> bool {
+        let zero = self.peek(slot) & mask == 0;
+        if zero {
+            add_guard(&mut self.plan.slot_guards, slot.0.into(), mask, 0);
+        }
+        zero
+    }
+
+    /// A new slot that holds a number.
+    pub fn constant(&mut self, number: u32) -> Result<Slot> {
+        if self.results.len() >= PLAN_SLOTS as usize {
+            return Err(past_limit("dwords of descriptors and constants", PLAN_SLOTS));
+        }
+        self.results.push(number);
+        self.plan.initial.push(number);
+        Ok(Slot(self.results.len() as u16 - 1))
+    }
+
+    /// A new slot that is computed from two others.
+    pub fn combine(&mut self, op: Op, first: Slot, second: Slot) -> Result<Slot> {
+        let to = self.constant(evaluate(op, [self.peek(first), self.peek(second), 0]).unwrap_or(0))?;
+        self.plan.initial[usize::from(to.0)] = 0;
+        self.plan.steps.push(Step::Compute { to, op, args: [first, second, to] });
+        Ok(to)
+    }
+
+    /// A new slot that is computed from another and a number.
+    pub fn derive(&mut self, op: Op, first: Slot, number: u32) -> Result<Slot> {
+        let second = self.constant(number)?;
+        self.combine(op, first, second)
     }
 
     /// The slot in which the plan computes a planned value. Fails with `NeedsFlush` if it reads what the GPU wrote.

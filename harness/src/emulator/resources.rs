@@ -6,6 +6,7 @@ use ash::vk::{self, ImageUsageFlags as Usage, ImageViewType as Kind};
 use emu_gpu::state::Target;
 use emu_gpu::{Binder, BufferBinding, ImageBinding, ImageUse, ImageView, Prepared};
 use emu_guest::Number;
+use emu_shader::page_table;
 use gcn2vk_capture::{self as capture, Region};
 use gpu_allocator::MemoryLocation;
 
@@ -266,10 +267,12 @@ impl Binder for Resources<'_> {
     }
 
     fn page_table(&mut self, _written: bool) -> Result<vk::DescriptorBufferInfo, RunError> {
-        let ranges = self.memory.regions().iter().zip(&self.mappings).flat_map(|(region, mapping)| {
-            [region.address, region.bytes.len() as u64, mapping.buffer.device_address() + mapping.lead]
+        let mappings = self.memory.regions().iter().zip(&self.mappings).map(|(region, mapping)| page_table::Mapping {
+            address: region.address,
+            size: region.bytes.len() as u64,
+            device_address: mapping.buffer.device_address() + mapping.lead,
         });
-        self.stream(bytemuck::cast_slice(&Vec::from_iter(ranges)))
+        self.stream(bytemuck::cast_slice(&page_table::build(&Vec::from_iter(mappings))))
     }
 
     fn gds(&mut self) -> Result<vk::DescriptorBufferInfo, RunError> {

@@ -1,15 +1,140 @@
 //! Emits the operations that `Owner::Memory` owns.
 
+mod alignment;
+mod arrays;
+mod atomic;
+mod bindings;
+mod pages;
+mod site;
+mod transfer;
+
+use emu_spirv::Id;
+use emu_spirv::spv::{self, MemorySemantics, Scope, StorageClass};
+
+use self::site::Site;
 use super::Emitter;
-use crate::error::{Result, unsupported};
-use crate::ir::Value;
+use crate::error::Result;
+use crate::ir::{Access, Class, Emit, Op, Owner, Value, nature};
 
-/// What has been declared in the module so far.
+/// What the module does to memory, and what has been declared for that so far.
 #[derive(Default)]
-pub(super) struct Memory {}
+pub(super) struct Memory {
+    surveyed: bool,
+    /// Something is stored to memory that the whole GPU shares.
+    writes: bool,
+    /// Workgroups pass data to each other: there is a coherent load or a fence.
+    communicates: bool,
+    fenced: bool,
+    bindings: bindings::Bindings,
+    arrays: arrays::Arrays,
+    pages: pages::Pages,
+    known: site::Known,
+    /// By value: how many of its lowest bits are zero. Filled on first need.
+    zeros: Vec<u8>,
+    clock: Option<Id>,
+}
 
-impl Emitter<'_, '_> {
-    pub(super) fn emit_memory(&mut self, _: Value) -> Result {
-        Err(unsupported("this operation"))
+/// The operands of an access.
+#[derive(Clone, Copy)]
+struct Request<'a> {
+    op: Op,
+    access: Access,
+    /// The handle, or for scratch the lane.
+    resource: Value,
+    address: Value,
+    data: &'a [Value],
+    /// No byte at or past this is accessed.
+    extent: u32,
+}
+
+impl<'a> Emitter<'a, '_> {
+    pub(super) fn emit_memory(&mut self, value: Value) -> Result {
+        match self.function[value].op {
+            Op::Buffer | Op::Gds => {}
+            Op::Clock => self.clock(value),
+            Op::Fence => {
+                let semantics =
+                    MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
+                let operands = [Scope::Device as u32, semantics.bits()].map(|number| self.spirv.const_u32(number));
+                self.spirv.op_void(spv::Op::MemoryBarrier, &operands);
+            }
+            _ => {
+                self.survey_memory()?;
+                let request = self.request(value);
+                let site = self.locate(&request)?;
+                match (request.op.is(nature::EFFECT), request.op.is(nature::READS)) {
+                    (false, _) => self.load_parts(value, &site, request.access),
+                    (true, false) => self.store_parts(&site, request.access, request.data),
+                    (true, true) => self.atomic_at(value, &site, request.access, request.data)?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn request(&self, value: Value) -> Request<'a> {
+        let (function, inst) = (self.function, &self.function[value]);
+        let mut access = if inst.op == Op::ScalarLoad { Access::default() } else { Access::decode(inst.imm) };
+        if inst.op == Op::ScalarLoad {
+            access.bytes = 4 * (u16::BITS - self.schedule.parts(value)[0].leading_zeros());
+        }
+        let first = usize::from(inst.op.is(nature::MASKED));
+        let (args, at) = (function.args(value), first + usize::from(!inst.op.is(nature::LDS)));
+        let extent = function.possible_bits(args[at]).saturating_add(access.offset + access.bytes);
+        Request { op: inst.op, access, resource: args[first], address: args[at], data: &args[at + 1..], extent }
+    }
+
+    /// Learns how each memory is used, before any is declared.
+    fn survey_memory(&mut self) -> Result {
+        if std::mem::replace(&mut self.memory.surveyed, true) {
+            return Ok(());
+        }
+        for &value in &self.schedule.order {
+            match self.function[value].op {
+                op if !matches!(op.row().emit, Emit::Own(Owner::Memory)) => {}
+                Op::Buffer | Op::Gds | Op::Clock => {}
+                Op::Fence => (self.memory.fenced, self.memory.communicates) = (true, true),
+                Op::ScalarLoad | Op::Load | Op::Store | Op::Atomic => {
+                    let request = self.request(value);
+                    self.memory.writes |= request.op.is(nature::EFFECT);
+                    self.memory.communicates |= request.access.coherent;
+                    self.note_buffer_use(&request);
+                }
+                _ => {
+                    let request = self.request(value);
+                    self.memory.arrays.note_use(&request);
+                }
+            }
+        }
+        self.place_lds();
+        self.guard_alignments()
+    }
+
+    fn locate(&mut self, request: &Request<'_>) -> Result<Site> {
+        match request.op {
+            Op::ScalarLoad | Op::Load | Op::Store | Op::Atomic if self.is_bound(request.resource) => {
+                self.buffer_site(request)
+            }
+            Op::ScalarLoad | Op::Load | Op::Store | Op::Atomic => self.paged_site(request),
+            Op::LdsLoad | Op::LdsStore | Op::LdsAtomic => self.lds_site(request),
+            _ => Ok(self.scratch_site(request)),
+        }
+    }
+
+    fn clock(&mut self, value: Value) {
+        /// The ticks from one reading to the next.
+        const TICKS: u32 = 64;
+        let zero = self.spirv.const_u32(0);
+        let clock = *self.memory.clock.get_or_insert_with(|| self.spirv.global_with(StorageClass::Private, zero));
+        let before = self.spirv.load(clock);
+        let now = self.with_number(spv::Op::IAdd, Class::U, before, TICKS);
+        self.spirv.store(clock, now);
+        self.define(value, now, Class::U);
+    }
+
+    fn with_number(&mut self, opcode: spv::Op, class: Class, id: Id, number: u32) -> Id {
+        let number = self.spirv.const_u32(number);
+        self.op(opcode, class, &[id, number])
     }
 }

@@ -1,18 +1,62 @@
 //! Scalar, buffer, flat and LDS accesses.
 
-use emu_isa::{Operand, Type};
+mod buffer;
+mod descriptor;
+mod flat;
+mod format;
+mod lds;
+mod place;
+mod scalar;
+mod transfer;
+
+use emu_isa::{Fields, Operand, Type};
+use smallvec::SmallVec;
 
 use super::Lifter;
 use crate::error::{Result, unsupported};
 use crate::ir::Value;
 
+/// The high dwords of the flat addresses that are in LDS and in scratch. Guest addresses have only 48 bits.
+const SHARED_APERTURE: u32 = 0x1000_0000;
+const PRIVATE_APERTURE: u32 = 0x2000_0000;
+
+/// What earlier instructions have done to the memory that scalar loads see.
+#[derive(Default)]
+pub(super) struct Written {
+    /// The low address of each buffer that was stored to.
+    bases: SmallVec<[Value; 8]>,
+    /// The scalar cache was written to or emptied, so it may show those stores.
+    visible: bool,
+}
+
 impl Lifter<'_, '_> {
     pub(super) fn memory(&mut self) -> Result {
-        Err(unsupported("this instruction"))
+        match self.inst.fields {
+            Fields::ScalarMemory(fields) => self.scalar_memory(fields),
+            Fields::Buffer(fields) => self.buffer_memory(fields),
+            Fields::Flat(fields) => self.flat_memory(fields),
+            Fields::Ds(fields) => self.data_share(fields),
+            _ => Err(unsupported("this instruction")),
+        }
     }
 
     /// An ALU source that names memory: `lds_direct`, or the bounds of an aperture.
-    pub(super) fn memory_source(&mut self, _: Operand, _: Type) -> [Value; 2] {
-        [Value::ZERO; 2]
+    pub(super) fn memory_source(&mut self, operand: Operand, ty: Type) -> [Value; 2] {
+        let (low, high) = match operand {
+            Operand::LdsDirect => return [self.lds_direct(), Value::ZERO],
+            Operand::Special(235) => (Value::ZERO, SHARED_APERTURE),
+            Operand::Special(236) => (Value::ONES, SHARED_APERTURE),
+            Operand::Special(237) => (Value::ZERO, PRIVATE_APERTURE),
+            Operand::Special(238) => (Value::ONES, PRIVATE_APERTURE),
+            _ => return [Value::ZERO; 2],
+        };
+        let high = self.b.constant(high);
+        if ty.dwords(self.program.wave) == 2 { [low, high] } else { [high, Value::ZERO] }
+    }
+
+    /// The opcode number. Within a family it is the same in every instruction set that has the operation, except
+    /// for those that control caches.
+    fn opcode(&self) -> u16 {
+        self.inst.op.encoding(self.isa).map_or(u16::MAX, |(_, number)| number)
     }
 }

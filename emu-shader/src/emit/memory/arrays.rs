@@ -1,0 +1,137 @@
+//! LDS and scratch, as arrays of dwords.
+
+use emu_guest::{Field, Stage, reg};
+use emu_spirv::Id;
+use emu_spirv::spv::{self, BuiltIn, StorageClass};
+
+use super::Request;
+use super::site::{Home, Site, Sum};
+use crate::Resource;
+use crate::emit::Emitter;
+use crate::error::{Result, unsupported};
+use crate::ir::{Class, nature};
+use crate::stage::Shape;
+
+/// The most LDS that a workgroup can have.
+const MOST_LDS: u32 = 1 << 16;
+/// The unit of LDS sizes in registers.
+const LDS_GRANULE: u32 = 512;
+/// Scratch that is proven to be no larger than this does not depend on the size of the ring.
+const SMALL_SCRATCH: u32 = 1024;
+/// The most scratch that a lane can have.
+const MOST_SCRATCH: u32 = 1 << 18;
+
+#[derive(Default)]
+pub(super) struct Arrays {
+    lds: Array,
+    scratch: Array,
+    /// LDS has 64-bit atomics, which an array of dwords cannot serve.
+    wide_atomics: bool,
+    /// LDS is a part of a storage buffer.
+    pub in_workspace: bool,
+    workspace: Option<usize>,
+}
+
+#[derive(Default)]
+struct Array {
+    /// At first, how far accesses can reach. Once it is placed, its size.
+    bytes: u32,
+    variable: Option<Id>,
+}
+
+impl Arrays {
+    pub fn note_use(&mut self, request: &Request<'_>) {
+        let in_lds = request.op.is(nature::LDS);
+        let array = if in_lds { &mut self.lds } else { &mut self.scratch };
+        array.bytes = array.bytes.max(request.extent.min(MOST_SCRATCH).next_multiple_of(8));
+        self.wide_atomics |=
+            in_lds && request.op.is(nature::READS) && request.data.len() > 1 && request.access.bytes == 8;
+    }
+}
+
+impl Emitter<'_, '_> {
+    /// Whether a barrier on LDS must also order buffers.
+    pub fn lds_is_in_buffer(&mut self) -> Result<bool> {
+        self.survey_memory()?;
+        Ok(self.memory.arrays.in_workspace)
+    }
+
+    pub(super) fn place_lds(&mut self) {
+        let reached = self.memory.arrays.lds.bytes.min(MOST_LDS);
+        if reached == 0 {
+            return;
+        }
+        let field = match self.program.stage {
+            Stage::Cs => Some(reg::COMPUTE_PGM_RSRC2::LDS_SIZE),
+            Stage::Ps => Some(reg::SPI_SHADER_PGM_RSRC2_PS::EXTRA_LDS_SIZE),
+            Stage::Gs if self.job.guest.isa.is_rdna() => Some(reg::SPI_SHADER_PGM_RSRC2_GS::LDS_SIZE),
+            _ => None,
+        };
+        let bytes = field.map_or(reached, |field: Field| reached.min(LDS_GRANULE * self.job.field(field)));
+        let arrays = &mut self.memory.arrays;
+        arrays.lds.bytes = bytes;
+        arrays.in_workspace =
+            self.program.stage == Stage::Cs && (bytes > self.job.host.shared_memory_bytes || arrays.wide_atomics);
+    }
+
+    fn dword_array(&mut self, storage: StorageClass, bytes: u32) -> Id {
+        let uint = self.spirv.u32();
+        let array = self.spirv.array(uint, (bytes / 4).max(1));
+        self.spirv.global(storage, array)
+    }
+
+    fn array_site(&mut self, request: &Request<'_>, home: Home, bytes: u32) -> Site {
+        let site = self.site(request, home, None);
+        Site { limit: (request.extent > bytes).then_some(Sum::constant(bytes)), ..site }
+    }
+
+    pub(super) fn lds_site(&mut self, request: &Request<'_>) -> Result<Site> {
+        let Array { bytes, variable } = self.memory.arrays.lds;
+        if self.memory.arrays.in_workspace {
+            let home = self.workspace_home(bytes);
+            return Ok(self.array_site(request, home, bytes));
+        } else if self.memory.arrays.wide_atomics {
+            return Err(unsupported("a 64-bit atomic on LDS in a graphics stage"));
+        }
+        let shared = matches!(self.waves.shape, Shape::Workgroup(_));
+        let storage = if shared { StorageClass::Workgroup } else { StorageClass::Private };
+        let variable = variable.unwrap_or_else(|| self.dword_array(storage, bytes));
+        self.memory.arrays.lds.variable = Some(variable);
+        Ok(self.array_site(request, Home::Array { variable, storage, first: None }, bytes))
+    }
+
+    /// Each workgroup has its own part of the workspace.
+    fn workspace_home(&mut self, bytes: u32) -> Home {
+        let bytes_per_group = bytes.max(8);
+        let binding =
+            self.memory.arrays.workspace.unwrap_or_else(|| self.own_binding(Resource::Workspace { bytes_per_group }));
+        self.memory.arrays.workspace = Some(binding);
+        let group = [1, 0].into_iter().fold(self.builtin_axis(BuiltIn::WorkgroupId, 2), |outer, axis| {
+            let [count, index] =
+                [BuiltIn::NumWorkgroups, BuiltIn::WorkgroupId].map(|built_in| self.builtin_axis(built_in, axis));
+            let scaled = self.op(spv::Op::IMul, Class::U, &[outer, count]);
+            self.op(spv::Op::IAdd, Class::U, &[scaled, index])
+        });
+        Home::Buffer { binding, first: Some(self.with_number(spv::Op::IMul, Class::U, group, bytes_per_group / 4)) }
+    }
+
+    pub(super) fn scratch_site(&mut self, request: &Request<'_>) -> Site {
+        let (storage, carried) = (StorageClass::Private, self.waves.carried);
+        let Array { mut bytes, variable } = self.memory.arrays.scratch;
+        let variable = variable.unwrap_or_else(|| {
+            if bytes > SMALL_SCRATCH {
+                let compute = self.program.stage == Stage::Cs;
+                let field = if compute { reg::COMPUTE_TMPRING_SIZE::WAVESIZE } else { reg::SPI_TMPRING_SIZE::WAVESIZE };
+                bytes = bytes.min(self.job.field(field) * 1024 / self.program.wave.lanes());
+            }
+            self.dword_array(storage, bytes * carried)
+        });
+        self.memory.arrays.scratch = Array { bytes, variable: Some(variable) };
+        let first = (carried > 1).then(|| {
+            let lane = self.uint(request.resource);
+            let turn = self.once_with(spv::Op::UDiv, lane, self.waves.width);
+            self.once_with(spv::Op::IMul, turn, bytes / 4)
+        });
+        self.array_site(request, Home::Array { variable, storage, first }, bytes)
+    }
+}

@@ -1,0 +1,112 @@
+//! The immediate of an operation that loads, stores or changes memory.
+
+/// What an atomic does to the old value, given its data and a second operand.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Atomic {
+    #[default]
+    Swap,
+    /// Stores the data if the old value equals the second operand.
+    CompareSwap,
+    FloatCompareSwap,
+    Add,
+    Sub,
+    /// The data less the old value.
+    ReverseSub,
+    /// Subtracts, and stops at 0.
+    ClampedSub,
+    FloatAdd,
+    SMin,
+    UMin,
+    SMax,
+    UMax,
+    FloatMin,
+    FloatMax,
+    And,
+    Or,
+    Xor,
+    /// Clears the data's bits and sets those of the second operand.
+    MaskOr,
+    /// Counts up, and from the data or beyond it goes to 0.
+    Increment,
+    /// Counts down, and from 0 or beyond the data goes to the data.
+    Decrement,
+    /// Subtracts the data if that fits, and otherwise adds the second operand.
+    Wrap,
+    /// Stores each dword whose top bit is set, without that bit.
+    ConditionalSwap,
+}
+
+impl Atomic {
+    const ALL: [Self; 22] = {
+        use Atomic::*;
+        [
+            Swap,
+            CompareSwap,
+            FloatCompareSwap,
+            Add,
+            Sub,
+            ReverseSub,
+            ClampedSub,
+            FloatAdd,
+            SMin,
+            UMin,
+            SMax,
+            UMax,
+            FloatMin,
+            FloatMax,
+            And,
+            Or,
+            Xor,
+            MaskOr,
+            Increment,
+            Decrement,
+            Wrap,
+            ConditionalSwap,
+        ]
+    };
+
+    /// Whether it reads a second operand.
+    pub fn has_second(self) -> bool {
+        matches!(self, Self::CompareSwap | Self::FloatCompareSwap | Self::MaskOr | Self::Wrap)
+    }
+}
+
+/// An access at the byte that is its address operand plus `offset`. The sum never wraps.
+///
+/// Past the end of its memory, each dword loads as 0 and is not stored. Fewer than four bytes load zero-extended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Access {
+    /// 1, 2, 4, 8, 12 or 16.
+    pub bytes: u32,
+    /// Below 65,536.
+    pub offset: u32,
+    /// The lowest bits of the address count. Otherwise it is rounded down to the size, or to a dword.
+    pub unaligned: bool,
+    pub atomic: Atomic,
+    /// A load that must see what other waves have written.
+    pub coherent: bool,
+}
+
+impl Access {
+    #[inline]
+    pub fn encode(self) -> u32 {
+        let flags = u32::from(self.unaligned) << 7 | u32::from(self.coherent) << 31;
+        self.bytes | self.offset << 8 | (self.atomic as u32) << 24 | flags
+    }
+
+    #[inline]
+    pub fn decode(imm: u32) -> Self {
+        Self {
+            bytes: imm & 0x7f,
+            offset: imm >> 8 & 0xffff,
+            unaligned: imm >> 7 & 1 != 0,
+            atomic: Atomic::ALL[(imm >> 24 & 31) as usize],
+            coherent: imm >> 31 != 0,
+        }
+    }
+
+    #[inline]
+    pub fn dwords(self) -> u32 {
+        self.bytes.div_ceil(4)
+    }
+}

@@ -1,0 +1,234 @@
+//! The V#: its address formula and its range checks.
+
+use emu_guest::{BufferDescriptor as Descriptor, reg};
+use emu_isa::{Buffer, Operand, Type};
+use smallvec::{SmallVec, smallvec};
+
+use super::place::{Place, Space};
+use crate::error::{ErrorKind, Result};
+use crate::ir::{Op, Value};
+use crate::lift::Lifter;
+
+/// The range checks, as RDNA's OOB_SELECT numbers them.
+const INDEX_AND_OFFSET: u32 = 0;
+const INDEX: u32 = 1;
+const NOT_EMPTY: u32 = 2;
+const BYTES: u32 = 3;
+
+/// The furthest past its last record that a buffer is bound to a size, and not to the end of its mapping.
+const MOST_SLACK: u32 = 1 << 20;
+
+/// One place for a whole access, or one for each dword.
+pub(super) type Places = SmallVec<[Place; 4]>;
+
+/// The operands of a buffer instruction that make its address.
+#[derive(Clone, Copy)]
+pub(crate) struct Operands {
+    pub descriptor: [Value; 4],
+    pub index: Value,
+    /// From a VGPR. The instruction's own offset is `immediate`.
+    pub offset: Value,
+    pub immediate: u32,
+    pub scalar_offset: Value,
+    pub indexed: bool,
+}
+
+/// What is accessed at an address.
+#[derive(Clone, Copy)]
+pub(super) struct Extent {
+    pub bytes: u32,
+    /// The dwords that need not lie side by side.
+    pub units: u32,
+    /// All of it is in range if its first byte is.
+    pub checked_once: bool,
+}
+
+impl Lifter<'_, '_> {
+    /// Reads a V#. One that the GPU has written is left to the shader.
+    pub(super) fn buffer_descriptor(&mut self, operand: Operand) -> Result<[Value; 4]> {
+        let mut words = [0, 1, 2, 3].map(|index| self.dword(operand, index));
+        for word in &mut words {
+            if !self.b.is_planned(*word) {
+                self.wait_for_loops(&[*word])?;
+            } else if self.b[*word].op != Op::Const
+                && let Err(fault) = self.job.slot(self.b, *word)
+            {
+                if !matches!(*fault, ErrorKind::NeedsFlush { .. }) {
+                    return Err(fault);
+                }
+                *word = self.b.op(Op::OnGpu, &[*word]);
+            }
+        }
+        Ok(words)
+    }
+
+    /// The operands of the buffer instruction being lifted.
+    pub fn buffer_operands(&mut self, fields: Buffer) -> Result<Operands> {
+        let [vector, descriptor, scalar, _] = self.inst.src;
+        Ok(Operands {
+            descriptor: self.buffer_descriptor(descriptor)?,
+            index: if fields.idxen { self.dword(vector, 0) } else { Value::ZERO },
+            offset: if fields.offen { self.dword(vector, fields.idxen.into()) } else { Value::ZERO },
+            immediate: fields.offset.into(),
+            scalar_offset: self.read(scalar, Type::B32),
+            indexed: fields.idxen,
+        })
+    }
+
+    /// The bits `mask` of a descriptor's word, if they are known before the draw. The code then depends on them.
+    pub(super) fn fixed_bits(&mut self, word: Value, mask: u32) -> Result<Option<u32>> {
+        let bits = if self.b.is_planned(word) { word } else { self.b.and(word, mask) };
+        self.b.is_planned(bits).then(|| self.job.guard(self.b, bits, mask)).transpose()
+    }
+
+    /// The bytes of that many records, or as many as fit in 32 bits. A stride of 0 counts as 1.
+    pub(super) fn span(&mut self, records: Value, stride: u32) -> Value {
+        if stride <= 1 {
+            return records;
+        }
+        let records = self.b.umin(records, (u32::MAX - 2 * MOST_SLACK) / stride);
+        self.b.mul(records, stride)
+    }
+
+    /// Where an access through a V# goes.
+    pub(super) fn buffer_places(&mut self, operands: &Operands, extent: Extent) -> Result<Places> {
+        let mut words = operands.descriptor;
+        let rdna = self.isa.is_rdna();
+        let modes = Descriptor::ADD_TID_ENABLE.mask() | if rdna { Descriptor::OOB_SELECT.mask() } else { 0 };
+        let second = self.fixed_bits(words[1], Descriptor::STRIDE.mask() | Descriptor::SWIZZLE_ENABLE.mask())?;
+        let swizzled = second.is_none_or(|bits| Descriptor::SWIZZLE_ENABLE.of(bits) != 0);
+        let interleave = Descriptor::INDEX_STRIDE.mask() | if rdna { 0 } else { Descriptor::ELEMENT_SIZE.mask() };
+        let last = self.fixed_bits(words[3], if swizzled { modes | interleave } else { modes })?;
+        let mut size = Value::ONES;
+        if let (Some(second), Some(last)) = (second, last) {
+            let (stride, adds_lane) = (Descriptor::STRIDE.of(second), Descriptor::ADD_TID_ENABLE.of(last) != 0);
+            let check = match (rdna, stride) {
+                (true, _) => Descriptor::OOB_SELECT.of(last),
+                (false, 0) => BYTES,
+                (false, _) if operands.indexed || adds_lane => INDEX_AND_OFFSET,
+                (false, _) => INDEX,
+            };
+            if swizzled && adds_lane && stride == 0 && self.rsrc2(reg::rsrc2::SCRATCH_EN) != 0 {
+                return Ok(smallvec![self.scratch_place(operands)]);
+            } else if !swizzled && !adds_lane {
+                if let Some(place) = self.sized_place(operands, extent, stride, check) {
+                    return Ok(smallvec![place]);
+                }
+                size = self.loose_size(operands, stride, check);
+            }
+        }
+        let handle = self.b.op(Op::Buffer, &[words[0], words[1], size]);
+        for (index, fixed) in [(1, second), (3, last)] {
+            words[index] = fixed.map_or(words[index], |bits| self.b.constant(bits));
+        }
+        Ok(self.checked_places(Space::Global(handle), &Operands { descriptor: words, ..*operands }, extent))
+    }
+
+    /// Scratch interleaves the dwords of a wave's lanes, so a scalar offset counts the bytes of all of them.
+    fn scratch_place(&mut self, operands: &Operands) -> Place {
+        let frame = self.b.udiv(operands.scalar_offset, self.program.wave.lanes());
+        Place::new(Space::Scratch, self.b.add(operands.offset, frame), operands.immediate)
+    }
+
+    /// The place, if the guest's range check is the same as one against the size of the buffer.
+    fn sized_place(&mut self, operands: &Operands, extent: Extent, stride: u32, check: u32) -> Option<Place> {
+        let &Operands { descriptor: [low, high, records, _], index, offset, immediate, scalar_offset, .. } = operands;
+        let (size, address, immediate) = if check == BYTES && (stride == 0 || index == Value::ZERO) {
+            if extent.checked_once && extent.bytes > 1 {
+                return None;
+            } else if scalar_offset == Value::ZERO {
+                (records, offset, immediate)
+            } else {
+                let offset = self.b.add(offset, immediate);
+                (records, self.add_offsets(offset, scalar_offset), 0)
+            }
+        } else {
+            let terms = [self.b.possible_bits(offset), self.b.possible_bits(scalar_offset), immediate, extent.bytes];
+            if check > INDEX || terms.into_iter().fold(0, u32::saturating_add) > stride {
+                return None;
+            }
+            let (start, within) = (self.span(index, stride), self.b.add(offset, scalar_offset));
+            (self.span(records, stride), self.b.add(start, within), immediate)
+        };
+        Some(Place::new(Space::Global(self.b.op(Op::Buffer, &[low, high, size])), address, immediate))
+    }
+
+    /// A size that covers all that passes the guest's range check.
+    fn loose_size(&mut self, operands: &Operands, stride: u32, check: u32) -> Value {
+        let beyond = match check {
+            INDEX_AND_OFFSET => 0,
+            INDEX => self.b.possible_bits(operands.offset).saturating_add(operands.immediate),
+            BYTES if stride == 0 || operands.index == Value::ZERO => 0,
+            _ => u32::MAX,
+        };
+        let slack = beyond.saturating_add(self.b.possible_bits(operands.scalar_offset)).saturating_add(16);
+        if slack > MOST_SLACK {
+            return Value::ONES;
+        }
+        let slack = self.b.constant(slack.next_power_of_two().max(64));
+        let records = match (check, stride) {
+            (BYTES, _) => operands.descriptor[2],
+            (_, 0) => Value::ZERO,
+            _ => self.span(operands.descriptor[2], stride),
+        };
+        self.add_offsets(records, slack)
+    }
+
+    /// The whole formula, with the range check spelt out. It folds as far as the V# is known.
+    fn checked_places(&mut self, space: Space, operands: &Operands, extent: Extent) -> Places {
+        let (words, rdna, b) = (&operands.descriptor, self.isa.is_rdna(), &mut *self.b);
+        let [stride, swizzled, adds_lane, group] =
+            [Descriptor::STRIDE, Descriptor::SWIZZLE_ENABLE, Descriptor::ADD_TID_ENABLE, Descriptor::INDEX_STRIDE]
+                .map(|field| b.field(words, field));
+        let (records, swizzled, adds_lane) = (words[2], b.ne(swizzled, 0), b.ne(adds_lane, 0));
+        let check = if rdna {
+            b.field(words, Descriptor::OOB_SELECT)
+        } else {
+            let (indexed, raw) = (b.either(Value::boolean(operands.indexed), adds_lane), b.eq(stride, 0));
+            let structured = b.select(indexed, INDEX_AND_OFFSET, INDEX);
+            b.select(raw, BYTES, structured)
+        };
+        let [both_checked, index_checked, unchecked] =
+            [INDEX_AND_OFFSET, INDEX, NOT_EMPTY].map(|mode| b.eq(check, mode));
+        let lane = if adds_lane == Value::FALSE { Value::ZERO } else { b.lane_id() };
+        let lane = b.select(adds_lane, lane, 0);
+        let index = b.add(operands.index, lane);
+        let (has_record, has_any) = (b.ult(index, records), b.ne(records, 0));
+
+        // Unswizzled is the same as one record in a group, whatever the element.
+        let element = if rdna { b.constant(1) } else { b.field(words, Descriptor::ELEMENT_SIZE) };
+        let (element, group) = (b.shl(2, element), b.add(group, 3));
+        let group = b.select(swizzled, group, 0);
+        let (in_element, in_group) = (b.sub(element, 1), b.shl(Value::ONES, group));
+        let first_of_group = b.and(index, in_group);
+        let (start, member) = (b.mul(first_of_group, stride), b.sub(index, first_of_group));
+        let member = b.mul(member, element);
+        let start = b.add(start, member);
+
+        let mut places = Places::new();
+        for unit in 0..extent.units {
+            let b = &mut *self.b;
+            let offset = b.add(operands.offset, operands.immediate + 4 * unit);
+            let mut position = offset;
+            if swizzled != Value::FALSE {
+                let byte = b.and(offset, in_element);
+                let whole = b.sub(offset, byte);
+                let spread = b.shl(whole, group);
+                position = b.add(spread, byte);
+            }
+            position = b.add(start, position);
+            let raw = self.add_offsets(offset, operands.scalar_offset);
+            let b = &mut *self.b;
+            let (byte, in_record) = (b.select(swizzled, position, raw), b.ult(offset, stride));
+            let (has_byte, has_both) = (b.ult(byte, records), b.both(has_record, in_record));
+            let choices = [(unchecked, has_any), (index_checked, has_record), (both_checked, has_both)];
+            let valid = choices.into_iter().fold(has_byte, |other, (chosen, holds)| b.select(chosen, holds, other));
+            let valid = places.first().filter(|_| extent.checked_once).map_or(valid, |first| first.valid);
+            places.push(Place { valid, ..Place::new(space, self.add_offsets(position, operands.scalar_offset), 0) });
+        }
+        if swizzled == Value::FALSE && places.iter().all(|place| place.valid == places[0].valid) {
+            places.truncate(1);
+        }
+        places
+    }
+}

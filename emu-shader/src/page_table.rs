@@ -1,0 +1,46 @@
+//! The content of [`Resource::PageTable`](crate::Resource::PageTable): how a shader finds guest memory by address.
+//!
+//! It is a hash table with linear probing. A range has an entry for each page of 64 KiB that it touches, and a
+//! shader takes the first entry that contains its address. At most half of the entries are in use.
+
+/// The bits of a guest address.
+pub(crate) const ADDRESS_MASK: u64 = (1 << 48) - 1;
+pub(crate) const PAGE_BITS: u32 = 16;
+pub(crate) const ENTRY_BYTES: u32 = size_of::<Entry>() as u32;
+pub(crate) const HASH_FACTOR: u32 = 0x9e37_79b1;
+pub(crate) const HASH_SHIFT: u32 = 10;
+
+/// A guest address, a size, a device address and padding. The size of a free entry is 0.
+pub type Entry = [u64; 4];
+
+/// Guest memory that lies in one piece on the device. Both addresses have the same remainder by 8.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mapping {
+    /// The first byte in the guest's address space.
+    pub address: u64,
+    /// The number of bytes.
+    pub size: u64,
+    /// The buffer device address of the first byte.
+    pub device_address: u64,
+}
+
+/// The table for mappings that do not overlap. It takes about 1 KiB for each MiB that is mapped.
+pub fn build(mappings: &[Mapping]) -> Vec<Entry> {
+    let pages = |mapping: &Mapping| {
+        let end = mapping.address.saturating_add(mapping.size).min(ADDRESS_MASK + 1);
+        mapping.address >> PAGE_BITS..if mapping.size == 0 { 0 } else { end.div_ceil(1 << PAGE_BITS) }
+    };
+    let used: usize = mappings.iter().map(|mapping| pages(mapping).count()).sum();
+    let mut table = vec![Entry::default(); (2 * used).next_power_of_two()];
+    let last = table.len() - 1;
+    for mapping in mappings {
+        for page in pages(mapping) {
+            let mut index = ((page as u32).wrapping_mul(HASH_FACTOR) >> HASH_SHIFT) as usize & last;
+            while table[index][1] != 0 {
+                index = (index + 1) & last;
+            }
+            table[index] = [mapping.address, mapping.size, mapping.device_address, 0];
+        }
+    }
+    table
+}

@@ -19,7 +19,9 @@ impl Program {
     pub fn capture(&self) -> Result<Capture, Error> {
         let Setting { seed, isa, wave, threads, groups, freedoms } = self.setting;
         let mut rng = fastrand::Rng::with_seed(seed);
-        let code = assemble(isa, wave, &self.parts())?;
+        let mut code = assemble(isa, wave, &self.parts())?;
+        // Hardware and tools fetch ahead.
+        code.extend([0; 64]);
         let memory = [
             (OUTPUT, vec![0; (groups * self.setting.slots() * RECORD_BYTES) as usize]),
             (INPUT, (0..INPUT_BYTES).map(|_| rng.u8(..)).collect()),

@@ -4,12 +4,13 @@
 use std::path::Path;
 use std::{env, fs, io};
 
-/// All that decides a translation's result, or how it is stored.
+/// All that decides a translation's result, or how it is stored. A packaged crate has no neighbours: there, its
+/// version names their sources, because it depends on exactly that version of them.
 const SOURCES: [&str; 3] = ["src", "../emu-shader", "../Cargo.lock"];
 
 fn main() -> io::Result<()> {
     let mut hasher = blake3::Hasher::new();
-    for source in SOURCES {
+    for source in SOURCES.into_iter().filter(|source| Path::new(source).exists()) {
         println!("cargo::rerun-if-changed={source}");
         hash(Path::new(source), &mut hasher)?;
     }

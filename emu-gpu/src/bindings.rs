@@ -1,9 +1,9 @@
 //! What a draw binds, from the slots that its shaders' plans computed.
 
 use emu_guest::{ImageDescriptor, SamplerDescriptor, Unreadable, reg};
-use emu_shader::{Guest, Part, Resource, Shader, Slot, Source};
+use emu_shader::{Guest, Host, Part, Resource, Shader, Slot, Source};
 
-use crate::gpu::{Gpu, PUSH_DWORDS};
+use crate::gpu::PUSH_DWORDS;
 use crate::{Error, ImageBinding, ImageUse, Sampler};
 
 /// A range of guest memory that a draw binds. Bind as much of it as is mapped.
@@ -20,21 +20,30 @@ pub struct BufferBinding {
 }
 
 /// The bindings of a draw, in the order of its shaders' resources. The lists keep their capacity.
-pub(crate) struct Bindings {
+///
+/// A [`crate::Context`] fills its own. An emulator that calls the translator itself fills one with [`Self::add`].
+pub struct Bindings {
+    /// The guest memory that is bound as buffers.
     pub buffers: Vec<BufferBinding>,
+    /// The images, with each element of an array.
     pub images: Vec<ImageBinding>,
+    /// The samplers, with each element of an array.
     pub samplers: Vec<Sampler>,
     /// The content of each [`Resource::Constants`], one after another.
     pub constants: Vec<u32>,
+    /// The push constants, from offset 0. Those that no shader reads are stale.
     pub pushed: [u32; PUSH_DWORDS],
 }
 
-impl Bindings {
-    pub fn new() -> Self {
+impl Default for Bindings {
+    fn default() -> Self {
         let (buffers, images, samplers, constants) = Default::default();
         Self { buffers, images, samplers, constants, pushed: [0; PUSH_DWORDS] }
     }
+}
 
+impl Bindings {
+    /// Empties the lists.
     #[inline]
     pub fn clear(&mut self) {
         self.buffers.clear();
@@ -43,10 +52,18 @@ impl Bindings {
         self.constants.clear();
     }
 
-    /// Appends one shader's bindings.
+    /// Appends the bindings of a shader that was translated for `host`, from the slots that its plan has filled.
+    /// `storage_bytes` is the device's `maxStorageBufferRange`.
     #[inline]
-    pub fn add(&mut self, shader: &Shader, slots: &[u32], guest: &Guest<'_>, gpu: &Gpu) -> Result<(), Error> {
-        let first = shader.part.push_constants(&gpu.host).0 as usize / 4;
+    pub fn add(
+        &mut self,
+        shader: &Shader,
+        slots: &[u32],
+        guest: &Guest<'_>,
+        host: &Host,
+        storage_bytes: u32,
+    ) -> Result<(), Error> {
+        let first = shader.part.push_constants(host).0 as usize / 4;
         for (pushed, slot) in self.pushed[first..].iter_mut().zip(&shader.push_constants) {
             *pushed = slot.get(slots);
         }
@@ -54,8 +71,8 @@ impl Bindings {
             match resource {
                 Resource::Buffer(buffer) => {
                     let (alignment, most) = match buffer.uniform {
-                        true => (gpu.host.uniform_buffer_alignment, gpu.limits.max_uniform_buffer_range),
-                        false => (gpu.host.storage_buffer_alignment, gpu.limits.max_storage_buffer_range),
+                        true => (host.uniform_buffer_alignment, host.uniform_buffer_bytes),
+                        false => (host.storage_buffer_alignment, storage_bytes),
                     };
                     let (address, size) = (Slot::address(buffer.address, slots), buffer.size.get(slots));
                     let before = address as u32 & (alignment - 1);

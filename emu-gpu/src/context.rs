@@ -60,6 +60,8 @@ pub struct Context {
     known: FxHashMap<PipelineKey, u32>,
     ready: Vec<Arc<Pipeline>>,
     bindings: Bindings,
+    /// The pipeline that `bindings` and `values` belong to, and whether it draws.
+    last: Option<(u32, bool)>,
     values: DrawValues,
     descriptors: Descriptors,
     tallies: Arc<Tallies>,
@@ -74,13 +76,26 @@ impl Context {
     pub(crate) fn new(service: Service, isa: Isa) -> Self {
         let (sites, states, known, ready, values, descriptors) = Default::default();
         let tallies = service.shared.new_tallies();
-        Self { isa, sites, states, known, ready, bindings: Bindings::new(), values, descriptors, tallies, service }
+        Self {
+            isa,
+            sites,
+            states,
+            known,
+            ready,
+            bindings: Bindings::default(),
+            last: None,
+            values,
+            descriptors,
+            tallies,
+            service,
+        }
     }
 
     /// The pipeline, state and bindings of the draw that the registers describe.
     #[inline]
     pub fn draw(&mut self, registers: &Registers, memory: &dyn GuestMemory, wait: Wait) -> Result<Prepared<'_>, Error> {
         let guest = Guest { isa: self.isa, registers, memory };
+        self.last = None;
         let pipeline = self.find_draw(&guest, wait)?;
         Ok(self.prepared(pipeline, true))
     }
@@ -94,13 +109,20 @@ impl Context {
         wait: Wait,
     ) -> Result<Prepared<'_>, Error> {
         let guest = Guest { isa: self.isa, registers, memory };
+        self.last = None;
         let pipeline = self.find(&[Part::Compute], StateId::default(), &guest, wait)?;
         Ok(self.prepared(pipeline, false))
+    }
+
+    /// The last answer again, if the last call that took registers was a draw or dispatch that succeeded.
+    pub fn last(&mut self) -> Option<Prepared<'_>> {
+        self.last.map(|(pipeline, draws)| self.prepared(pipeline, draws))
     }
 
     /// Translates one part and starts compiling it, ahead of its first draw. Set the registers that the game has for
     /// it; where those or its descriptors differ at the draw, the work may be done again.
     pub fn announce(&mut self, part: Part, registers: &Registers, memory: &dyn GuestMemory) -> Result<(), Error> {
+        self.last = None;
         if part == Part::Compute {
             return self.prewarm_dispatch(registers, memory);
         }
@@ -119,12 +141,14 @@ impl Context {
     /// Starts compiling the pipeline of a draw that is likely to come, behind those that draws have asked for.
     pub fn prewarm_draw(&mut self, registers: &Registers, memory: &dyn GuestMemory) -> Result<(), Error> {
         let guest = Guest { isa: self.isa, registers, memory };
+        self.last = None;
         let state = self.states.select(registers, &self.service.shared)?;
         self.prewarm(draw_parts(&guest), state, &guest)
     }
 
     /// As [`Self::prewarm_draw`], for a dispatch.
     pub fn prewarm_dispatch(&mut self, registers: &Registers, memory: &dyn GuestMemory) -> Result<(), Error> {
+        self.last = None;
         self.prewarm(&[Part::Compute], StateId::default(), &Guest { isa: self.isa, registers, memory })
     }
 
@@ -143,6 +167,7 @@ impl Context {
 
     #[inline]
     fn prepared(&mut self, pipeline: u32, draws: bool) -> Prepared<'_> {
+        self.last = Some((pipeline, draws));
         let pipeline = &*self.ready[pipeline as usize];
         Prepared {
             handle: pipeline.handle(),
@@ -169,7 +194,13 @@ impl Context {
             let Some((variant, slots)) = self.sites.find(part, guest, &shared.code) else {
                 return self.miss(parts, state, guest, wait);
             };
-            self.bindings.add(&variant.shader, slots, guest, &shared.gpu)?;
+            self.bindings.add(
+                &variant.shader,
+                slots,
+                guest,
+                &shared.gpu.host,
+                shared.gpu.limits.max_storage_buffer_range,
+            )?;
             *id = variant.id;
         }
         let Some(&pipeline) = self.known.get(&key) else { return self.miss(parts, state, guest, wait) };
@@ -218,7 +249,13 @@ impl Context {
                         journal.failure(parts);
                     }
                 })?;
-            self.bindings.add(&variant.shader, slots, guest, &shared.gpu)?;
+            self.bindings.add(
+                &variant.shader,
+                slots,
+                guest,
+                &shared.gpu.host,
+                shared.gpu.limits.max_storage_buffer_range,
+            )?;
             (key.shaders[set], variants[set]) = (variant.id, Some(Arc::clone(variant)));
         }
         if let Some(journal) = journal.filter(|_| !shared.pipelines.has(key)) {

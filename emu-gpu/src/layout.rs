@@ -13,7 +13,8 @@ use crate::{Error, Unsupported};
 pub(crate) const TYPES: [Type; 5] =
     [Type::SAMPLER, Type::SAMPLED_IMAGE, Type::STORAGE_IMAGE, Type::UNIFORM_BUFFER, Type::STORAGE_BUFFER];
 
-pub(crate) fn stage_flag(stage: HostStage) -> vk::ShaderStageFlags {
+/// A module's stage, as Vulkan names it.
+pub fn stage_flag(stage: HostStage) -> vk::ShaderStageFlags {
     match stage {
         HostStage::Vertex => vk::ShaderStageFlags::VERTEX,
         HostStage::TessControl => vk::ShaderStageFlags::TESSELLATION_CONTROL,
@@ -26,7 +27,7 @@ pub(crate) fn stage_flag(stage: HostStage) -> vk::ShaderStageFlags {
 }
 
 /// A binding's type and its number of descriptors.
-pub(crate) fn descriptors(resource: &Resource) -> (Type, u32) {
+pub fn descriptors(resource: &Resource) -> (Type, u32) {
     match resource {
         Resource::Image(image) if image.storage_level.is_some() => (Type::STORAGE_IMAGE, image.source.count()),
         Resource::Image(image) => (Type::SAMPLED_IMAGE, image.source.count()),

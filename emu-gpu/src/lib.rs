@@ -34,7 +34,7 @@ mod sites;
 pub mod state;
 mod workers;
 
-pub use bindings::BufferBinding;
+pub use bindings::{Bindings, BufferBinding};
 pub use context::{Context, Wait, workgroups};
 pub use counters::Counters;
 pub use descriptors::Binder;
@@ -43,7 +43,9 @@ pub use features::{DeviceRequest, Features};
 pub use frames::Frame;
 pub use gpu::describe_host;
 pub use image::{ImageBinding, ImageUse, ImageView};
+pub use layout::{descriptors, stage_flag};
 pub use prepared::Prepared;
 pub use sampler::Sampler;
 pub use service::{Config, Service};
+pub use workers::contain;
 pub use {ash, emu_cache as cache, emu_guest as guest, emu_shader as shader};

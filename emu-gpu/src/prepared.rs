@@ -50,6 +50,12 @@ impl<'a> Prepared<'a> {
         self.pipeline.variants.iter().flatten().map(|variant| &variant.shader)
     }
 
+    /// All the lists below.
+    #[inline]
+    pub fn bindings(&self) -> &'a Bindings {
+        self.bindings
+    }
+
     /// The guest memory that is bound as buffers.
     #[inline]
     pub fn buffers(&self) -> &'a [BufferBinding] {

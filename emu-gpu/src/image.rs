@@ -82,6 +82,30 @@ impl ImageUse {
         }
     }
 
+    /// What to bind for a null descriptor on a device without [`crate::Features::null_descriptors`]: a view of an image
+    /// with one texel of zeros in each layer. If [`Self::depth`] is set, make the image `D32_SFLOAT`.
+    pub fn stand_in(&self) -> ImageView {
+        let sampled = self.storage_level.is_none();
+        let layers = if matches!(self.view, ViewType::Cube | ViewType::CubeArray) { 6 } else { 1 };
+        let alpha = if sampled { vk::ComponentSwizzle::ZERO } else { vk::ComponentSwizzle::IDENTITY };
+        let range = vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR);
+        ImageView {
+            address: 0,
+            extent: vk::Extent3D { width: 1, height: 1, depth: 1 },
+            samples: if self.multisampled { 4 } else { 1 },
+            view_type: self.view_type(),
+            format: match self.number {
+                Number::Uint => vk::Format::R32_UINT,
+                Number::Sint => vk::Format::R32_SINT,
+                _ => vk::Format::R32_SFLOAT,
+            },
+            components: vk::ComponentMapping::default().a(alpha),
+            range: range.level_count(1).layer_count(layers),
+            usage: if sampled { vk::ImageUsageFlags::SAMPLED } else { vk::ImageUsageFlags::STORAGE },
+            min_lod: 0.0,
+        }
+    }
+
     /// Whether a descriptor's image can be shown through the view that the shader declares.
     fn suits(&self, kind: ImageKind, format: Format, layers: u32) -> bool {
         let shape = match self.view {

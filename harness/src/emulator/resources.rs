@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use ash::vk::{self, ImageUsageFlags as Usage, ImageViewType as Kind};
 use emu_gpu::state::Target;
 use emu_gpu::{Binder, BufferBinding, ImageBinding, ImageUse, ImageView, Prepared};
-use emu_guest::Number;
 use emu_shader::page_table;
 use gcn2vk_capture::{self as capture, Region};
 use gpu_allocator::MemoryLocation;
@@ -203,27 +202,18 @@ impl<'a> Resources<'a> {
 
     /// What stands in for a null descriptor on a device without them: one texel of zeros in each layer.
     fn blank(&mut self, usage: &ImageUse) -> Result<vk::ImageView, RunError> {
-        let name = match usage.number {
-            Number::Uint => "R32_UINT",
-            Number::Sint => "R32_SINT",
-            _ => "R32_SFLOAT",
-        };
-        let format = capture::Format::from_name(name).expect("the format exists");
-        let kind = usage.view_type();
-        let layers = if matches!(kind, Kind::CUBE | Kind::CUBE_ARRAY) { 6 } else { 1 };
-        let samples = if usage.multisampled { 4 } else { 1 };
+        let ImageView { view_type: kind, format, components, range, usage: flags, min_lod, samples, .. } =
+            usage.stand_in();
+        let (texels, layers) =
+            (capture::Format::from_vk(format.as_raw()).expect("the format exists"), range.layer_count);
         let bytes = vec![0; 4 * (layers * samples) as usize];
-        let source = capture::Image { address: 0, format, extent: [1; 3], layers, levels: 1, samples, bytes };
-        let sampled = usage.storage_level.is_none();
-        let mut uses = Uses { usage: if sampled { Usage::SAMPLED } else { Usage::STORAGE }, ..Uses::default() };
-        uses.depth_format = usage.depth.then_some(vk::Format::D32_SFLOAT);
+        let source = capture::Image { address: 0, format: texels, extent: [1; 3], layers, levels: 1, samples, bytes };
+        let mut uses =
+            Uses { usage: flags, depth_format: usage.depth.then_some(vk::Format::D32_SFLOAT), ..Uses::default() };
         shape_uses(&mut uses, kind);
         let image = self.extra.1.push_mut(Image::new(self.device, self.commands, &[source], 0, uses)?);
         self.commands.barrier();
-        let alpha = if sampled { vk::ComponentSwizzle::ZERO } else { vk::ComponentSwizzle::IDENTITY };
-        let (format, components) = (vk::Format::from_raw(format.vk()), vk::ComponentMapping::default().a(alpha));
-        let range = vk::ImageSubresourceRange::default().level_count(1).layer_count(layers);
-        image.view(0, View { kind, format, components, range, usage: uses.usage, min_lod: 0.0 })
+        image.view(0, View { kind, format, components, range, usage: flags, min_lod })
     }
 }
 

@@ -56,6 +56,7 @@ pub unsafe fn describe_host(instance: &ash::Instance, physical: vk::PhysicalDevi
         fused_multiply_add: features.fused_multiply_add,
         float_controls2: features.float_controls2,
         maximal_reconvergence: features.maximal_reconvergence,
+        subgroup_barriers: v12.driver_id != vk::DriverId::MESA_LLVMPIPE,
         barycentrics: features.barycentrics,
         mesh_shaders: features.mesh_shader,
     }

@@ -57,6 +57,8 @@ pub struct Host {
     pub float_controls2: bool,
     /// `VK_KHR_shader_maximal_reconvergence`.
     pub maximal_reconvergence: bool,
+    /// A barrier can wait for one subgroup alone. Lavapipe's wait for the workgroup, but its subgroups run in step.
+    pub subgroup_barriers: bool,
     /// `VK_KHR_fragment_shader_barycentric`.
     pub barycentrics: bool,
     /// `VK_EXT_mesh_shader`.
@@ -92,6 +94,7 @@ impl Host {
             fused_multiply_add: false,
             float_controls2: true,
             maximal_reconvergence: true,
+            subgroup_barriers: true,
             barycentrics: true,
             mesh_shaders: true,
         }

@@ -28,7 +28,11 @@ impl Emitter<'_, '_> {
         semantics.set(MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY, orders & barrier::GLOBAL != 0);
         let scope = if orders & barrier::SUBGROUP != 0 { Scope::Subgroup } else { Scope::Workgroup };
         let operands = [scope as u32, scope as u32, semantics.bits()].map(|number| self.spirv.const_u32(number));
-        self.spirv.op_void(spv::Op::ControlBarrier, &operands);
+        if scope == Scope::Subgroup && !self.job.host.subgroup_barriers {
+            self.spirv.op_void(spv::Op::MemoryBarrier, &operands[1..]);
+        } else {
+            self.spirv.op_void(spv::Op::ControlBarrier, &operands);
+        }
     }
 
     fn relaxed_in_group(&mut self) -> [Id; 2] {

@@ -154,7 +154,9 @@ impl Emitter<'_, '_> {
             };
             result = Some(result.map_or(read, |others| {
                 let lanes = (0..4).filter(|&lane| ways[lane] == way).fold(0, |lanes, lane| lanes | 1 << lane);
-                let operands = [self.spirv.const_u32(lanes), self.host_lane(), self.spirv.const_u32(1)];
+                let in_subgroup = self.builtin(BuiltIn::SubgroupLocalInvocationId, Class::U);
+                let in_quad = self.with_constant(spv::Op::BitwiseAnd, Class::U, in_subgroup, 3);
+                let operands = [self.spirv.const_u32(lanes), in_quad, self.spirv.const_u32(1)];
                 let bit = self.op(spv::Op::BitFieldUExtract, Class::U, &operands);
                 let chosen = self.with_constant(spv::Op::INotEqual, Class::B, bit, 0);
                 self.spirv.op(spv::Op::Select, ty, &[chosen, read, others])

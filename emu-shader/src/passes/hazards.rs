@@ -6,6 +6,7 @@
 use smallvec::SmallVec;
 
 use super::lane::{Level, Variation};
+use super::overlap::Overlap;
 use super::{Obstacle, Schedule};
 use crate::ir::{Block, Builder, Exit, Function, Merge, Op, Value, barrier, flag, nature};
 
@@ -33,6 +34,7 @@ pub struct Hazards {
     after: Vec<Block>,
     misplaced: Vec<Value>,
     at_end: Vec<Pending>,
+    pub overlap: Overlap,
 }
 
 impl Hazards {
@@ -137,7 +139,7 @@ impl Hazards {
 
     fn access(&mut self, function: &Function, access: Value, pending: &mut Pending, fork: Option<Block>) {
         let Some(fork) = fork else {
-            if pending.iter().any(|&earlier| conflict(function, earlier, access)) {
+            if pending.iter().any(|&earlier| conflict(function, &mut self.overlap, earlier, access)) {
                 self.before.push(access);
                 pending.clear();
             }
@@ -145,8 +147,11 @@ impl Hazards {
         };
         let before_fork =
             |earlier: &Value| self.at_end[fork.index()].contains(earlier) && function[*earlier].block <= fork;
-        let (outer, inner): (Pending, Pending) =
-            pending.iter().copied().filter(|&earlier| conflict(function, earlier, access)).partition(before_fork);
+        let (outer, inner): (Pending, Pending) = pending
+            .iter()
+            .copied()
+            .filter(|&earlier| conflict(function, &mut self.overlap, earlier, access))
+            .partition(before_fork);
         if !inner.is_empty() && (function[access].op.is(nature::LDS) || function[access].imm & COHERENT != 0) {
             self.misplaced.push(access);
         } else if !outer.is_empty() {
@@ -167,7 +172,7 @@ fn remember(pending: &mut Pending, access: Value) -> bool {
 }
 
 /// Whether one lane's `later` access may depend on coming after another lane's `earlier` one.
-fn conflict(function: &Function, earlier: Value, later: Value) -> bool {
+fn conflict(function: &Function, overlap: &mut Overlap, earlier: Value, later: Value) -> bool {
     let (first, second) = (function[earlier].op, function[later].op);
     let atomic = |op: Op| op.is(nature::READS) && op.is(nature::EFFECT);
     let operand = |access: Value| function.arg(access, usize::from(function[access].op.is(nature::MASKED)));
@@ -176,7 +181,7 @@ fn conflict(function: &Function, earlier: Value, later: Value) -> bool {
     } else if first.is(nature::LDS) != second.is(nature::LDS) || atomic(first) && atomic(second) {
         false
     } else if first.is(nature::LDS) {
-        first.is(nature::EFFECT) || second.is(nature::EFFECT)
+        (first.is(nature::EFFECT) || second.is(nature::EFFECT)) && overlap.between_lanes(function, [earlier, later])
     } else {
         let [one, other] = [earlier, later].map(operand);
         second.is(nature::READS) && (one == other || !function.is_planned(one) || !function.is_planned(other))

@@ -3,6 +3,7 @@
 mod absent;
 mod hazards;
 mod lane;
+mod overlap;
 mod phis;
 mod regions;
 mod schedule;
@@ -60,6 +61,9 @@ impl Passes {
             return Ok(waves);
         }
         self.absent.run(b, &self.schedule, shape);
+        if let Shape::Workgroup(size) = shape {
+            self.hazards.overlap.reset(size, b.lanes);
+        }
         let proof = (least == WaveForm::Lane)
             .then(|| self.lane.prove(b, &self.schedule, &self.absent, &mut self.hazards, shape));
         if let Some(Ok(())) = proof {

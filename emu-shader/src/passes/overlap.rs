@@ -31,7 +31,12 @@ impl Linear {
     fn times(self, factor: u32) -> Self {
         let times = |number: u32| number.wrapping_mul(factor);
         let known = below_lowest(times(self.known.wrapping_add(1)));
-        Self { ids: self.ids.map(times), constant: times(self.constant), symbol: (self.symbol.0, times(self.symbol.1)), known }
+        Self {
+            ids: self.ids.map(times),
+            constant: times(self.constant),
+            symbol: (self.symbol.0, times(self.symbol.1)),
+            known,
+        }
     }
 
     fn plus(self, other: Self) -> Self {
@@ -77,12 +82,16 @@ impl Overlap {
     }
 
     pub fn between_lanes(&mut self, function: &Function, accesses: [Value; 2]) -> bool {
-        let addresses = accesses.map(|access| function.arg(access, usize::from(function[access].op.is(nature::MASKED))));
+        let addresses =
+            accesses.map(|access| function.arg(access, usize::from(function[access].op.is(nature::MASKED))));
         let [one, other] = accesses.map(|access| Access::decode(function[access].imm));
         // An access may be rounded down to its size.
-        let slack = |address, access: Access| (function.possible_bits(address) | access.offset) & (access.bytes.min(4) - 1);
+        let slack =
+            |address, access: Access| (function.possible_bits(address) | access.offset) & (access.bytes.min(4) - 1);
         let (before, other_before) = (slack(addresses[0], one), slack(addresses[1], other));
-        let end = |address, access: Access| u64::from(function.possible_bits(address)) + u64::from(access.offset + access.bytes);
+        let end = |address, access: Access| {
+            u64::from(function.possible_bits(address)) + u64::from(access.offset + access.bytes)
+        };
         if end(addresses[0], one) + 3 * u64::from(other_before != 0) <= other.offset.into()
             || end(addresses[1], other) + 3 * u64::from(before != 0) <= one.offset.into()
         {
@@ -90,15 +99,19 @@ impl Overlap {
         }
         let [first, second] = addresses.map(|address| self.of(function, address));
         let difference = first.minus(second);
-        let known = difference.known & below_lowest(difference.ids.iter().fold(difference.symbol.1, |bits, id| bits | id));
+        let known =
+            difference.known & below_lowest(difference.ids.iter().fold(difference.symbol.1, |bits, id| bits | id));
         // The two meet if the first starts within this window of the second.
-        let start = difference.constant.wrapping_add(one.offset + one.bytes + other_before - 1).wrapping_sub(other.offset);
+        let start =
+            difference.constant.wrapping_add(one.offset + one.bytes + other_before - 1).wrapping_sub(other.offset);
         let window = one.bytes + other.bytes + before + other_before - 1;
         let stride = below_lowest(first.ids[0] | first.ids[1] | first.ids[2]);
         if start & known & stride >= window {
             return false;
         }
-        let apart = |axis: usize| (-self.reach[axis]..=self.reach[axis]).map(move |by| (by, first.ids[axis].wrapping_mul(by as u32)));
+        let apart = |axis: usize| {
+            (-self.reach[axis]..=self.reach[axis]).map(move |by| (by, first.ids[axis].wrapping_mul(by as u32)))
+        };
         apart(2).any(|(z, deep)| {
             apart(1).any(|(y, down)| {
                 let row = start.wrapping_add(deep).wrapping_add(down);
@@ -127,12 +140,18 @@ impl Overlap {
             (Op::Const, _) => Linear { constant: inst.imm, ..Linear::ZERO },
             (Op::ThreadId, _) => Linear { ids: [0, 1, 2].map(|axis| u32::from(axis == inst.imm)), ..Linear::ZERO },
             (Op::Add, _) => arg(0).plus(arg(1)),
-            (Op::Or, _) if function.possible_bits(args[0]) & function.possible_bits(args[1]) == 0 => arg(0).plus(arg(1)),
+            (Op::Or, _) if function.possible_bits(args[0]) & function.possible_bits(args[1]) == 0 => {
+                arg(0).plus(arg(1))
+            }
             (Op::Sub, _) => arg(0).minus(arg(1)),
             (Op::Mul, Some(factor)) => arg(0).times(factor),
             (Op::Shl, Some(count @ ..32)) => arg(0).times(1 << count),
-            (Op::And, Some(mask)) if mask & 1 != 0 => arg(0).plus(Linear { known: below_lowest(!mask), ..Linear::ZERO }),
-            _ if inst.has(flag::UNIFORM) && !inst.has(flag::OPEN) && inst.block.0 == 0 => Linear { symbol: (value, 1), ..Linear::ZERO },
+            (Op::And, Some(mask)) if mask & 1 != 0 => {
+                arg(0).plus(Linear { known: below_lowest(!mask), ..Linear::ZERO })
+            }
+            _ if inst.has(flag::UNIFORM) && !inst.has(flag::OPEN) && inst.block.0 == 0 => {
+                Linear { symbol: (value, 1), ..Linear::ZERO }
+            }
             (Op::Select, _) => arg(1).join(arg(2)),
             (Op::Phi, _) => {
                 let entry = arg(0);

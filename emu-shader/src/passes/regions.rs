@@ -8,7 +8,9 @@ use crate::ir::{Block, Exit, Function, Merge};
 pub struct Region {
     /// The block after the branch or, if the branch may leave a loop, the header of the outermost such loop.
     pub start: Block,
-    /// Where the ways meet; past the last block if one may end the wave first.
+    /// Where the ways meet, unless one ends the wave first.
+    pub meeting: Block,
+    /// The same, but past the last block if one may.
     pub end: Block,
     /// The blocks that some lanes may reach one way and some the other.
     joins: Range<u32>,
@@ -87,7 +89,8 @@ impl Regions {
             }
             at = if following > branch { following.max(rest) } else { following };
         }
+        let meeting = end;
         let end = if returns { Block(function.blocks.len() as u32) } else { end };
-        Some(Region { start, end, joins: first_join as u32..self.joins.len() as u32 })
+        Some(Region { start, meeting, end, joins: first_join as u32..self.joins.len() as u32 })
     }
 }

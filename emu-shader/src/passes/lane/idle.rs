@@ -32,6 +32,8 @@ pub(super) struct Idle {
     /// By block: the last search that reached it, and the last that ran it.
     marks: Vec<[u32; 2]>,
     search: u32,
+    /// By block, the lanes that may reach it.
+    reaching: Vec<Bdd>,
     /// By value, the last block that uses it.
     last_use: Vec<Block>,
     /// The values that are used after the region, and what they hold there.
@@ -48,6 +50,8 @@ pub(super) struct Lanes<'a> {
     branch: Block,
     /// A compare that is taken to fail.
     failing: Value,
+    /// Those of the lanes whose wave, or who alone, may end on the way.
+    ending: Bdd,
 }
 
 impl Idle {
@@ -56,6 +60,7 @@ impl Idle {
         self.marks.clear();
         self.marks.resize(function.blocks.len(), [0; 2]);
         self.search = 0;
+        self.reaching.resize(function.blocks.len(), Bdd::FALSE);
         self.last_use.clear();
         if !regions.has_loops {
             return;
@@ -82,32 +87,52 @@ impl Idle {
         cause: Value,
     ) -> Lanes<'a> {
         self.search += 1;
-        Lanes { idle: self, subject, facts, stains, astray, cause, branch: Block::ENTRY, failing: Value::UNDEF }
+        Lanes {
+            idle: self,
+            subject,
+            facts,
+            stains,
+            astray,
+            cause,
+            branch: Block::ENTRY,
+            failing: Value::UNDEF,
+            ending: Bdd::FALSE,
+        }
     }
 }
 
 impl Lanes<'_> {
     /// `None` if the lanes may not be idle.
     pub fn follow(&mut self, branch: Block, budget: &mut usize) -> Option<()> {
-        let Subject { function, schedule, regions, .. } = self.subject;
-        let region = &regions.of[branch.index()];
+        let region = &self.subject.regions.of[branch.index()];
         self.branch = branch;
+        self.follow_to(region.meeting, budget)?;
+        if self.ending == Bdd::FALSE {
+            return Some(());
+        }
+        // A lane that may end on one way must have nothing left to do on the other.
+        (self.astray, self.idle.search) = (self.ending, self.idle.search + 1);
+        self.follow_to(region.end, budget)
+    }
+
+    fn follow_to(&mut self, end: Block, budget: &mut usize) -> Option<()> {
+        let Subject { function, schedule, regions, .. } = self.subject;
+        let (branch, start) = (self.branch, regions.of[self.branch.index()].start);
         self.idle.escaping.clear();
-        if region.start <= branch && region.end.index() < function.blocks.len() {
-            let values = &schedule.order[schedule.position_after(Block(region.start.0 - 1)) as usize
-                ..schedule.position_after(Block(region.end.0 - 1)) as usize];
+        if start <= branch && end.index() < function.blocks.len() {
+            let values = &schedule.order[schedule.position_after(Block(start.0 - 1)) as usize
+                ..schedule.position_after(Block(end.0 - 1)) as usize];
             *budget = budget.checked_sub(values.len())?;
-            let escaping = values
-                .iter()
-                .filter(|&&value| self.idle.last_use[value.index()] >= region.end && !function.is_planned(value));
+            let escaping =
+                values.iter().filter(|&&value| self.idle.last_use[value.index()] >= end && !function.is_planned(value));
             self.idle.escaping.extend(escaping.map(|&value| (value, Held::Nothing)));
         }
-        self.walk(region.end, budget)?;
-        if self.idle.marks.get(region.end.index()).is_some_and(|marks| marks[0] == self.idle.search) {
-            self.idle.escaping.extend(schedule.phis(region.end).iter().map(|&phi| (phi, self.idle.held[phi.index()])));
+        self.walk(end, budget)?;
+        if self.idle.marks.get(end.index()).is_some_and(|marks| marks[0] == self.idle.search) {
+            self.idle.escaping.extend(schedule.phis(end).iter().map(|&phi| (phi, self.idle.held[phi.index()])));
             for &(value, _) in self.idle.escaping.iter().filter(|(_, held)| *held == Held::Unknown) {
                 let stain = &mut self.stains.of[value.index()];
-                stain.after = (self.facts.or(stain.after.0, self.astray), stain.after.1.min(region.end));
+                stain.after = (self.facts.or(stain.after.0, self.astray), stain.after.1.min(end));
                 stain.cause = self.cause;
             }
         }
@@ -122,10 +147,8 @@ impl Lanes<'_> {
         self.idle.escaping.clear();
         let last = Block(around.end.0 - 1);
         self.walk(last, budget)?;
-        let (search, marks) = (self.idle.search, &self.idle.marks);
-        let ends = (around.header.0..last.0)
-            .any(|block| marks[block as usize][1] == search && function[Block(block)].exit == Exit::Return);
-        if ends || marks[around.end.index()][0] == search {
+        let search = self.idle.search;
+        if self.ending != Bdd::FALSE || self.idle.marks[around.end.index()][0] == search {
             return None;
         }
         self.idle.marks[last.index()][1] = search;
@@ -144,6 +167,7 @@ impl Lanes<'_> {
     /// Runs the blocks that the lanes can reach from the branch, up to `end`.
     fn walk(&mut self, end: Block, budget: &mut usize) -> Option<()> {
         let schedule = self.subject.schedule;
+        self.idle.reaching[self.branch.index()] = self.astray;
         let mut block = self.leave(self.branch, end);
         while block < end {
             *budget = budget.checked_sub(1)?;
@@ -163,19 +187,24 @@ impl Lanes<'_> {
     fn leave(&mut self, from: Block, end: Block) -> Block {
         let Subject { function, schedule, .. } = self.subject;
         let mut next = Block(from.0 + 1);
-        let targets = function[from].exit.targets();
-        let possible = match function[from].exit {
-            Exit::Branch(condition, _) => match self.held(condition) {
-                Held::Lanes(Bdd::FALSE) => &targets[1..],
-                Held::Lanes(lanes) if lanes == self.astray => &targets[..1],
-                _ => targets,
-            },
-            _ => targets,
+        let (exit, here) = (function[from].exit, self.idle.reaching[from.index()]);
+        let possible = match exit {
+            Exit::Branch(condition, _) => self.may_be(condition),
+            _ => [Bdd::TRUE; 2],
         };
-        for &to in possible {
+        if exit == Exit::Return {
+            self.ending = self.facts.or(self.ending, here);
+        }
+        for (&to, possible) in exit.targets().iter().zip(possible) {
+            let lanes = self.facts.and(here, possible);
+            if lanes == Bdd::FALSE {
+                continue;
+            }
             let reached = std::mem::replace(&mut self.idle.marks[to.index()][0], self.idle.search) == self.idle.search;
-            let (edge, mut changed) =
-                (function.predecessors(to).iter().position(|&block| block == from).unwrap_or(0), !reached);
+            let before = if reached { self.idle.reaching[to.index()] } else { Bdd::FALSE };
+            self.idle.reaching[to.index()] = self.facts.or(before, lanes);
+            let edge = function.predecessors(to).iter().position(|&block| block == from).unwrap_or(0);
+            let mut changed = self.idle.reaching[to.index()] != before;
             for &phi in schedule.phis(to) {
                 let before = if reached { self.idle.held[phi.index()] } else { Held::Nothing };
                 let now = before.join(self.held(function.arg(phi, edge)));
@@ -191,6 +220,20 @@ impl Lanes<'_> {
             }
         }
         next
+    }
+
+    /// The lanes for which a condition may be true, and those for which it may be false.
+    fn may_be(&mut self, condition: Value) -> [Bdd; 2] {
+        let function = self.subject.function;
+        let opposite = function.match_op(condition, Op::BoolNot);
+        let [condition] = opposite.unwrap_or([condition]);
+        let vote = function.match_op(condition, Op::Any);
+        let [set, clear] = match (self.held(vote.map_or(condition, |[mask]| mask)), vote) {
+            (Held::Lanes(lanes), None) => [lanes, !lanes],
+            (Held::Lanes(lanes), Some(_)) => [Bdd::TRUE, !lanes],
+            _ => [Bdd::TRUE; 2],
+        };
+        if opposite.is_some() { [clear, set] } else { [set, clear] }
     }
 
     fn has_run(&self, value: Value) -> bool {

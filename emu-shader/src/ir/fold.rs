@@ -1,5 +1,7 @@
 //! Algebra on values as they are made, and the bits that each may have set.
 
+use half::f16;
+
 use super::{Builder, Class, Op, Value, evaluate, flag, nature};
 
 /// All bits up to the highest that is set.
@@ -51,6 +53,9 @@ impl Builder {
                 None => self.match_op(a, Op::FNeg).map(|[inner]| inner),
             },
             (Op::FAbs, &[a]) => self.as_const(a).map(|bits| self.constant(bits & !SIGN)),
+            (Op::HalfToF, &[a]) => {
+                self.as_const(a).map(|bits| self.constant(f16::from_bits(bits as u16).to_f32().to_bits()))
+            }
             (Op::Double, &[low, high]) => {
                 let ([double], [other]) = (self.match_op(low, Op::Extract)?, self.match_op(high, Op::Extract)?);
                 let whole = double == other && (self[low].imm, self[high].imm) == (0, 1);
@@ -208,6 +213,7 @@ impl Builder {
             Op::Shr => count(1).map_or(smear(bits(0)), |count| bits(0) >> count),
             Op::UBfe => count(2).map_or(u32::MAX, |width| (1 << width) - 1),
             Op::BitCount => 63,
+            Op::FToHalf => 0xffff,
             Op::LaneId => self.lanes - 1,
             Op::Pushed | Op::ReadLane | Op::Shuffle | Op::QuadShuffle => bits(0),
             Op::ReadFirst => bits(1),

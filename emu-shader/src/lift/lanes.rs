@@ -24,6 +24,12 @@ impl Builder {
         self.op(Op::BitCount, &[below])
     }
 
+    /// `v_mbcnt` on one half of a mask.
+    pub(super) fn count_lanes(&mut self, half: u32, bits: Value, addend: Value) -> Value {
+        let (count, all_low) = (self.count_below(bits, half), self.count_below(Value::ONES, 0));
+        if (half, bits, addend) == (1, Value::ONES, all_low) { self.lane_id() } else { self.add(count, addend) }
+    }
+
     /// A boolean in another lane.
     fn move_boolean(&mut self, holds: Value, moved: impl FnOnce(&mut Self, Value) -> Value) -> Value {
         if self[holds].has(crate::ir::flag::UNIFORM) {
@@ -72,8 +78,6 @@ impl Lifter<'_, '_> {
     pub(super) fn lane_instruction(&mut self) -> Result<bool> {
         match self.inst.op {
             Guest::v_readfirstlane_b32 | Guest::v_readlane_b32 | Guest::v_writelane_b32 => self.single_lane(),
-            Guest::v_mbcnt_lo_u32_b32 => self.count_lanes(0),
-            Guest::v_mbcnt_hi_u32_b32 => self.count_lanes(1),
             Guest::v_permlane16_b32 | Guest::v_permlanex16_b32 => self.permute_rows(),
             Guest::ds_swizzle_b32 => self.swizzle(),
             Guest::ds_permute_b32 | Guest::ds_bpermute_b32 => self.permute(),
@@ -122,14 +126,6 @@ impl Lifter<'_, '_> {
             Operand::Vgpr(number) => self.set(Reg::vgpr(number.into()), new),
             _ => self.write(dst, 0, new),
         }
-    }
-
-    fn count_lanes(&mut self, half: u32) {
-        let [bits, addend] = [0, 1].map(|index| self.read(self.inst.src[index], Type::B32));
-        let b = &mut *self.b;
-        let (count, all_low) = (b.count_below(bits, half), b.count_below(Value::ONES, 0));
-        let sum = if (half, bits, addend) == (1, Value::ONES, all_low) { b.lane_id() } else { b.add(count, addend) };
-        self.write(self.inst.dst, 0, sum);
     }
 
     /// A register by a route, and whether the lane that it came from is active.

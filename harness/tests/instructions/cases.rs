@@ -56,7 +56,7 @@ impl Maker<'_> {
         let found = (0..1000).find_map(|_| {
             let inst = if op.name().starts_with('s') { self.scalar(op) } else { self.vector(op, variety) };
             let inst = if variety == Variety::Plain { inst } else { self.with_constant(inst) };
-self.fit(inst)
+            self.fit(inst)
         });
         found.unwrap_or_else(|| panic!("no form of {} can be encoded for {}", op.name(), self.isa))
     }

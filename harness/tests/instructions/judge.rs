@@ -91,6 +91,9 @@ impl Trial<'_> {
         match ty {
             _ if !named(op, &["v_rcp", "v_rsq", "v_sqrt", "v_exp", "v_log", "v_sin", "v_cos"]) => (0, 0.0),
             Type::F64 => (1 << 29, 0.0),
+            _ if named(op, &["v_sin", "v_cos"]) => (1, 2f64.powi(-19)),
+            Type::F32 if named(op, &["v_exp"]) => (4, 0.0),
+            Type::F32 if named(op, &["v_log"]) => (3, 2f64.powi(-21)),
             _ => (1, 0.0),
         }
     }

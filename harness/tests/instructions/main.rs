@@ -1,8 +1,10 @@
 //! Every arithmetic opcode, on the GPU and in the interpreter. `INSTRUCTIONS_SEED` changes the random choices.
 
 mod cases;
+mod faults;
 mod judge;
 mod program;
+mod table;
 mod values;
 
 use std::sync::LazyLock;
@@ -40,9 +42,12 @@ fn disagreements(setting: Setting, batch: &[Inst], records: &[Record]) -> Vec<St
     let loose = [(Type::F32, "f32 denormals"), (Type::F64, "f64 denormals")]
         .map(|(ty, start)| if reasons.iter().any(|known| known.reason.starts_with(start)) { ty } else { Type::None });
     let check = |(at, &(inst, ty)): (usize, &(Inst, Type))| {
+        // The translation flushes doubles itself, but this opcode reads denormals in every mode.
+        let flushes_doubles = setting.mode == FLUSHING_MODE && inst.op != Op::v_div_fmas_f64;
+        let loose = &loose[..if flushes_doubles { 1 } else { 2 }];
         let trial = |thread: usize| {
             let first = thread - thread % setting.threads as usize;
-            Trial { inst, records: [&records[thread], &records[first]], loose: &loose }
+            Trial { inst, records: [&records[thread], &records[first]], loose }
         };
         let is_wrong = |&thread: &usize| !trial(thread).accepts(ty, &found[thread][at..], &wanted[thread][at..]);
         let wrong = Vec::from_iter((0..records.len()).filter(is_wrong));

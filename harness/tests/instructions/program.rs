@@ -200,7 +200,8 @@ impl Program {
     /// The results of each thread.
     pub fn outputs(&self, memory: &[Region]) -> Vec<Vec<u32>> {
         let output = memory.iter().find(|region| region.address == OUTPUT).unwrap();
-        let dwords = |bytes: &[u8]| bytes.chunks(4).take(self.results.len()).map(bytemuck::pod_read_unaligned).collect();
+        let dwords =
+            |bytes: &[u8]| bytes.chunks(4).take(self.results.len()).map(bytemuck::pod_read_unaligned).collect();
         output.bytes.chunks(4 * OUTPUT_DWORDS).map(dwords).collect()
     }
 }

@@ -130,7 +130,8 @@ impl Lifter<'_, '_> {
     }
 
     fn pack_towards_zero(&mut self, context: &Context, values: [Value; 2]) -> Value {
-        let values = values.map(|value| self.modify_float(context, Format::Half, value));
+        let values =
+            values.map(|value| if context.modifiers.clamp { self.clamp_float(Format::Half, value) } else { value });
         let packed = self.b.op(Op::PackHalfRtz, &values);
         if self.modes.current.keeps_denormal_results(Format::Half) {
             return packed;

@@ -55,7 +55,14 @@ impl Floats<'_> {
     }
 
     pub fn extreme(&mut self, op: Op, a: Candidate, b: Candidate) -> Candidate {
-        let mut value = self.op(op, &[a.value, b.value]);
+        let mut value = if [a, b].iter().any(|candidate| self.b.as_const(candidate.value) == Some(1 << 31)) {
+            // lavapipe takes a constant -0 for +0 here.
+            let opposites = [a, b].map(|candidate| self.neg(candidate.value));
+            let opposite = self.op(if op == Op::FMin { Op::FMax } else { Op::FMin }, &opposites);
+            self.neg(opposite)
+        } else {
+            self.op(op, &[a.value, b.value])
+        };
         if (a.signals, b.signals) != (Value::FALSE, Value::FALSE) {
             let signals = self.b.either(a.signals, b.signals);
             value = self.replace(signals, f64::NAN, value);
@@ -116,12 +123,13 @@ impl Floats<'_> {
         self.b.select(infinite, replacement, value)
     }
 
-    /// The sine or cosine of a number of turns. Whole turns are taken off exactly, since hosts are accurate only
+    /// A number of turns in radians. Whole turns are taken off exactly, since hosts are accurate only
     /// near zero. GCN treats more than 256 turns as none.
-    fn circular(&mut self, op: Op, turns: Value, limited: bool) -> Value {
+    fn angle(&mut self, turns: Value, limited: bool) -> Value {
         let mut rest = turns;
         if self.b[turns].op != Op::Fract {
             let whole = self.op(Op::RoundEven, &[turns]);
+            // With +0 as its whole part, -0 keeps its sign.
             let mut whole = self.with(Op::FAdd, whole, 0.0);
             if limited {
                 let (size, limit) = (self.abs(turns), self.constant(256.0));
@@ -130,8 +138,7 @@ impl Floats<'_> {
             }
             rest = self.sub(turns, whole);
         }
-        let angle = self.with(Op::FMul, rest, TAU);
-        self.op(op, &[angle])
+        self.with(Op::FMul, rest, TAU)
     }
 
     /// What one of the four cube instructions makes of a direction.
@@ -203,8 +210,7 @@ impl Lifter<'_, '_> {
             v_fma_f16 | v_fmac_f16 | v_fmamk_f16 | v_fmaak_f16 => f.fused(sources),
             v_mad_f16 => {
                 let product = f.mul(x, y);
-                let product = f.op(Op::FToHalf, &[product]);
-                let product = self.half_from_bits(product);
+                let product = self.as_stored(format, product);
                 self.b.fadd(product, z)
             }
             v_mul_legacy_f32 => f.legacy_product(x, y),
@@ -244,20 +250,25 @@ impl Lifter<'_, '_> {
             v_rcp_f32 | v_rcp_iflag_f32 | v_rcp_f16 | v_rcp_f64 => f.reciprocal(x),
             v_rsq_f32 | v_rsq_f16 | v_rsq_f64 => f.op(Op::InverseSqrt, &[x]),
             v_sqrt_f32 | v_sqrt_f16 | v_sqrt_f64 => f.op(Op::Sqrt, &[x]),
-            v_exp_f32 | v_exp_legacy_f32 | v_exp_f16 => f.op(Op::Exp2, &[x]),
-            v_log_f32 | v_log_legacy_f32 | v_log_f16 => f.op(Op::Log2, &[x]),
+            v_exp_f32 | v_exp_legacy_f32 | v_exp_f16 => self.elementary(Op::Exp2, x),
+            v_log_f32 | v_log_legacy_f32 | v_log_f16 => self.elementary(Op::Log2, x),
             v_rcp_clamp_f32 | v_rcp_clamp_f64 | v_rcp_legacy_f32 | v_rsq_clamp_f32 | v_rsq_clamp_f64
             | v_rsq_legacy_f32 | v_log_clamp_f32 => {
                 let value = match op {
                     v_rcp_clamp_f32 | v_rcp_clamp_f64 | v_rcp_legacy_f32 => f.reciprocal(x),
-                    v_log_clamp_f32 => f.op(Op::Log2, &[x]),
+                    v_log_clamp_f32 => self.elementary(Op::Log2, x),
                     _ => f.op(Op::InverseSqrt, &[x]),
                 };
                 let largest = if format == Format::Double { f64::MAX } else { f32::MAX.into() };
-                f.without_infinity(value, if matches!(op, v_rcp_legacy_f32 | v_rsq_legacy_f32) { 0.0 } else { largest })
+                self.floats(format).without_infinity(
+                    value,
+                    if matches!(op, v_rcp_legacy_f32 | v_rsq_legacy_f32) { 0.0 } else { largest },
+                )
             }
-            v_sin_f32 | v_sin_f16 => f.circular(Op::Sin, x, limited),
-            v_cos_f32 | v_cos_f16 => f.circular(Op::Cos, x, limited),
+            v_sin_f32 | v_sin_f16 | v_cos_f32 | v_cos_f16 => {
+                let angle = f.angle(x, limited);
+                self.elementary(if matches!(op, v_sin_f32 | v_sin_f16) { Op::Sin } else { Op::Cos }, angle)
+            }
             v_cubeid_f32 | v_cubesc_f32 | v_cubetc_f32 | v_cubema_f32 => f.cube(op, sources),
             v_div_scale_f32 | v_div_scale_f64 => {
                 let (scaled, moved) = f.scale_for_division(sources);
@@ -274,6 +285,11 @@ impl Lifter<'_, '_> {
         })
     }
 
+    fn elementary(&mut self, function: Op, x: Value) -> Value {
+        self.report_precision();
+        self.b.op(function, &[x])
+    }
+
     /// Rounds the product, unless the caller allows fusing and the shader cannot move a vertex.
     #[inline]
     pub(super) fn multiply_then_add(&mut self, sources @ [x, y, z]: [Value; 3]) -> Value {
@@ -281,6 +297,7 @@ impl Lifter<'_, '_> {
             return self.b.op(Op::FastFma, &sources);
         }
         let product = self.b.fmul(x, y);
+        let product = self.as_stored(Format::Single, product);
         self.b.fadd(product, z)
     }
 

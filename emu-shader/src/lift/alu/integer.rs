@@ -74,6 +74,8 @@ impl Builder {
                 let count = self.op(Op::BitCount, &[x]);
                 self.add(count, y)
             }
+            v_mbcnt_lo_u32_b32 => self.count_lanes(0, x, y),
+            v_mbcnt_hi_u32_b32 => self.count_lanes(1, x, y),
             v_ffbl_b32 => self.op(Op::FindLsb, &[x]),
             v_ffbh_u32 | v_ffbh_i32 => {
                 let bits = if op == v_ffbh_i32 { self.unlike_sign(x, x) } else { x };

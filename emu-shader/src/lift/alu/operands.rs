@@ -1,6 +1,6 @@
 //! The sources and results of vector instructions, with their modifiers and sub-dword selection.
 
-use emu_isa::{Family, Form, Op as Guest, Sdwa, Type};
+use emu_isa::{Family, Form, Sdwa, Type};
 
 use super::Context;
 use super::bits::Pair;
@@ -102,14 +102,14 @@ impl Lifter<'_, '_> {
     #[inline]
     pub(super) fn float_source(&mut self, context: &Context, index: usize, ty: Type) -> Value {
         let value = match ty {
-            Type::F32 => self.source(context, index, ty),
+            Type::F32 if !self.modes.host_keeps_singles => self.source(context, index, ty),
             Type::F64 => {
                 let bits = self.read_pair(self.inst.src[index], ty);
                 self.float_from_bits(Format::Double, bits)
             }
             _ => {
                 let bits = self.source(context, index, ty);
-                self.half_from_bits(bits)
+                self.float_from_bits(Format::of(ty), [Value::ZERO, bits])
             }
         };
         self.float_signs(Format::of(ty), value, context.signs(index))
@@ -123,21 +123,46 @@ impl Lifter<'_, '_> {
         if !self.modes.current.keeps_denormal_sources(format) {
             bits = self.b.flush(format, bits);
         }
-        if format == Format::Half { self.b.op(Op::HalfToF, &bits[1..]) } else { self.b.op(Op::Double, &bits) }
+        if format == Format::Half { self.b.op(Op::HalfToF, &bits[1..]) } else { self.floats(format).join(bits) }
     }
 
     /// Applies the output modifiers to a float result.
     #[inline]
     pub(super) fn modify_float(&mut self, context: &Context, format: Format, mut value: Value) -> Value {
-        let (mode, omod, mut floats) = (self.modes.current, context.modifiers.omod, self.floats(format));
+        let (mode, omod) = (self.modes.current, context.modifiers.omod);
         if omod != 0 && !mode.is_ieee() && !mode.keeps_denormal_results(format) {
-            let scaled = floats.with(Op::FMul, value, [2.0, 4.0, 0.5][usize::from(omod - 1)]);
+            let rounded = self.as_stored(format, value);
+            let scaled = self.floats(format).with(Op::FMul, rounded, [2.0, 4.0, 0.5][usize::from(omod - 1)]);
+            let scaled = self.as_stored(format, scaled);
             // The multiplier never gives -0.
-            value = floats.with(Op::FAdd, scaled, 0.0);
+            value = self.floats(format).with(Op::FAdd, scaled, 0.0);
         }
-        if !context.modifiers.clamp {
+        if context.modifiers.clamp { self.clamp_float(format, value) } else { value }
+    }
+
+    /// What a register would hold of a result: rounded to its format, and flushed if the mode says so.
+    #[inline]
+    pub(super) fn as_stored(&mut self, format: Format, value: Value) -> Value {
+        if format == Format::Single && !self.modes.host_keeps_singles {
             return value;
         }
+        let bits = self.result_bits(format, value);
+        match format {
+            Format::Half => self.b.op(Op::HalfToF, &bits[1..]),
+            _ => self.floats(format).join(bits),
+        }
+    }
+
+    fn result_bits(&mut self, format: Format, value: Value) -> Pair {
+        let bits = match format {
+            Format::Half => [Value::ZERO, self.b.op(Op::FToHalf, &[value])],
+            _ => self.floats(format).split(value),
+        };
+        self.flush_result(format, bits)
+    }
+
+    pub(super) fn clamp_float(&mut self, format: Format, value: Value) -> Value {
+        let (mode, mut floats) = (self.modes.current, self.floats(format));
         let bounds = [0.0, 1.0].map(|bound| floats.constant(bound));
         let clamped = floats.op(Op::FClamp, &[value, bounds[0], bounds[1]]);
         if mode.clamps_nan() {
@@ -150,9 +175,7 @@ impl Lifter<'_, '_> {
     /// The bits of a half result, with zeros above them.
     pub(super) fn half_result(&mut self, context: &Context, value: Value) -> Value {
         let value = self.modify_float(context, Format::Half, value);
-        let bits = self.b.op(Op::FToHalf, &[value]);
-        let bits = self.b.bounded(bits, 0xffff);
-        self.flush_result(Format::Half, [Value::ZERO, bits])[1]
+        self.result_bits(Format::Half, value)[1]
     }
 
     pub(super) fn flush_result(&mut self, format: Format, bits: Pair) -> Pair {
@@ -162,12 +185,14 @@ impl Lifter<'_, '_> {
     #[inline]
     pub(super) fn write_float(&mut self, context: &Context, ty: Type, value: Value) {
         let bits = match ty {
-            Type::F32 => self.modify_float(context, Format::Single, value),
+            Type::F32 => {
+                let value = self.modify_float(context, Format::Single, value);
+                self.as_stored(Format::Single, value)
+            }
             Type::F16 => self.half_result(context, value),
             _ => {
                 let value = self.modify_float(context, Format::Double, value);
-                let bits = self.floats(Format::Double).split(value);
-                let bits = self.flush_result(Format::Double, bits);
+                let bits = self.result_bits(Format::Double, value);
                 return self.write_pair(self.inst.dst, bits);
             }
         };
@@ -202,8 +227,7 @@ impl Lifter<'_, '_> {
 
     /// RDNA keeps the other half of the register. GCN clears it, except in the opcodes that have only a long form.
     fn keeps_other_word(&self) -> bool {
-        let op = self.inst.op;
-        op != Guest::v_sat_pk_u8_i16 && (self.isa.is_rdna() || op.family() == Family::Vop3)
+        self.isa.is_rdna() || self.inst.op.family() == Family::Vop3
     }
 
     /// The destination with a field replaced.

@@ -138,8 +138,10 @@ fn sums(op: Op, lane: &Lane) -> Option<Value> {
         i128::from(pairs(a, width).filter(|&[_, b]| !masked || b != 0).map(|[a, b]| a.abs_diff(b)).sum::<u64>())
     };
     let sliding = |width: u32, masked| {
-        let sum = |at: u32| (lane.bits[2] >> (width * at)).wrapping_add(differences(a >> (8 * at), 8, masked) as u128);
-        Bits((0..4).map(|at| (sum(at) & u128::from(ones(width))) << (width * at)).sum())
+        let all = u128::from(ones(width));
+        let sum = |at: u32| (lane.bits[2] >> (width * at) & all) + differences(a >> (8 * at), 8, masked) as u128;
+        let fit = |sum: u128| if lane.clamps && lane.isa != emu_isa::Isa::Gfx7 { sum.min(all) } else { sum & all };
+        Bits((0..4).map(|at| fit(sum(at)) << (width * at)).sum())
     };
     Some(match op {
         v_dot2_u32_u16 => Unsigned(dot(16)),

@@ -6,7 +6,7 @@ mod integer;
 mod movement;
 pub mod real;
 
-use emu_isa::{Form, Inst, Isa, Op, Operand, Sdwa, Signature, Type, Vector};
+use emu_isa::{Family, Form, Inst, Isa, Op, Operand, Sdwa, Signature, Type, Vector};
 
 use crate::float::{Format, Mode, Rounding};
 use crate::{Fault, Wave, field, lanes, ones, signed};
@@ -23,6 +23,8 @@ pub struct Lane {
     index: usize,
     mode: Mode,
     isa: Isa,
+    /// The clamp modifier, for the opcodes that apply it to each of several results.
+    clamps: bool,
 }
 
 impl Lane {
@@ -101,6 +103,7 @@ pub fn execute(wave: &mut Wave, lds: &[u8], inst: &Inst, modifiers: Vector) -> R
         widths: [0; 4],
         result_width: wave.width(result_type),
         index: 0,
+        clamps: operation.modifiers.clamp,
         mode: real::mode_for(inst.op, wave.isa, wave.mode),
         isa: wave.isa,
     };
@@ -248,8 +251,10 @@ impl Operation<'_> {
         let high = matches!(self.inst.op, Op::v_fma_mixhi_f16 | Op::v_mad_mixhi_f16) || self.modifiers.op_sel & 8 != 0;
         let ((first, count), unused) = match self.modifiers.form {
             Form::Sdwa(Sdwa { dst_sel, dst_unused, .. }) => (selection(dst_sel), dst_unused),
-            // The one 16-bit result of GCN 2 clears the other half.
-            _ if self.inst.op == Op::v_cvt_f16_f32 && !isa.is_rdna() && !high => return value,
+            // Before RDNA, an opcode that has a short form clears the other half.
+            _ if matches!(self.inst.op.family(), Family::Vop1 | Family::Vop2) && !isa.is_rdna() && !high => {
+                return value;
+            }
             _ if width == 16 => ((16 * u32::from(high), 16), 2),
             _ => return value,
         };

@@ -171,6 +171,9 @@ fn conversion(op: Op, lane: &Lane) -> Option<Value> {
     let snorm = |value: f64| (value.clamp(-1.0, 1.0) * 32767.0).round_ties_even() as i16 as u16 as u64;
     let unorm = |value: f64| u64::from((value * 65535.0).round_ties_even() as u16);
     let half = |value: f64| {
+        let clamps = lane.clamps && (!value.is_nan() || lane.mode.has(Mode::DX10_CLAMP));
+        let clamped = if value > 0.0 { value.min(1.0) } else { 0.0 };
+        let value = if clamps { clamped } else { value };
         let narrow = Format::HALF.round(propagate(&[value], value), Rounding::Zero);
         let kept = if lane.mode.writes_denormals(Format::HALF) { narrow } else { Format::HALF.flush(narrow) };
         Format::HALF.encode(kept, Rounding::Zero)

@@ -39,9 +39,7 @@ impl<'a> Journal<'a> {
     /// Records a failed translation, so that a later release can win it.
     pub fn failure(&self, parts: &[Part]) {
         let Self { guest, shared, .. } = self;
-        let hash = |address| CodeHash::of_program(guest.isa, guest.memory, address).0;
-        let code = Vec::from_iter(all_programs(guest, parts).iter().map(|program| hash(program.address)));
-        self.once(Key::of("failed pipeline", &(guest.isa, code, self.state)), || {
+        self.once(self.failure_identity(parts), || {
             describe_failure(guest, parts, |guest| {
                 for &part in parts {
                     contain(|| Ok(Translator::new().translate(part, guest, &shared.gpu.host, &shared.options)?)).ok();
@@ -50,16 +48,22 @@ impl<'a> Journal<'a> {
         });
     }
 
-    /// Notes that `record` stands for this pipeline.
-    pub fn replayed(&self, variants: &Variants, record: Key) {
-        let identity = self.pipeline_identity(variants);
+    /// Notes that `record` stands for the pipeline or the failure with this identity.
+    pub fn replayed(&self, identity: Key, record: Key) {
         if !is_recorded(self.cache, identity) {
             self.cache.put_derived(identity, emu_cache::encode(&record));
         }
     }
 
-    fn pipeline_identity(&self, variants: &Variants) -> Key {
+    pub fn pipeline_identity(&self, variants: &Variants) -> Key {
         Key::of("pipeline", &(self.guest.isa, shaders(variants), self.state))
+    }
+
+    pub fn failure_identity(&self, parts: &[Part]) -> Key {
+        let guest = self.guest;
+        let hash = |address| CodeHash::of_program(guest.isa, guest.memory, address).0;
+        let code = Vec::from_iter(all_programs(guest, parts).iter().map(|program| hash(program.address)));
+        Key::of("failed pipeline", &(guest.isa, code, self.state))
     }
 
     fn once(&self, identity: Key, records: impl FnOnce() -> Vec<Record>) {

@@ -99,13 +99,16 @@ impl Tools {
         };
         let key = PipelineKey { shaders: [VariantId::NONE; 2], state };
         let mut resolved = Resolved { key, variants: Variants::default(), baked, translated: 0 };
+        let journal = Journal::new(shared, &guest, baked.as_ref(), true).ok_or(RecordError::Missing(record))?;
         for (set, &part) in parts.iter().enumerate() {
-            let variant = self.variant(shared, part, &loaded, &mut resolved.translated)?;
+            let variant = self.variant(shared, part, &loaded, &mut resolved.translated).inspect_err(|error| {
+                if let RecordError::Build(_) = error {
+                    journal.replayed(journal.failure_identity(parts), record);
+                }
+            })?;
             (resolved.key.shaders[set], resolved.variants[set]) = (variant.id, Some(variant));
         }
-        if let Some(journal) = Journal::new(shared, &guest, baked.as_ref(), true) {
-            journal.replayed(&resolved.variants, record);
-        }
+        journal.replayed(journal.pipeline_identity(&resolved.variants), record);
         Ok(resolved)
     }
 

@@ -182,5 +182,5 @@ fn build_capture(service: &Service, path: &Path) -> Result<Built> {
         _ => context.prewarm_draw(&state.registers, &state.memory)?,
     }
     state.prepare(&mut context, Wait::Forever)?;
-    Ok(Built { translated: context.counters().translated, compiled: false })
+    Ok(Built { translated: context.counters().translated, compiled: true })
 }

@@ -56,7 +56,7 @@ fn evidence(evidence: &Evidence) -> Markup {
         @if let Some(pictures) = &evidence.pictures {
             div.pictures {
                 @for (name, png) in ["expected", "actual", "difference"].into_iter().zip(pictures) {
-                    figure { img alt=(name) src={ "data:image/png;base64," (png) }; figcaption { (name) } }
+                    figure { figcaption { (name) } img alt=(name) src={ "data:image/png;base64," (png) }; }
                 }
             }
         }

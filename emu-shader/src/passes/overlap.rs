@@ -59,8 +59,12 @@ impl Linear {
 
     /// What is true of both.
     fn join(self, other: Self) -> Self {
-        let Self { ids, constant, symbol, known } = self.minus(other);
-        Self { known: known & below_lowest(ids[0] | ids[1] | ids[2] | constant | symbol.1), ..self }
+        Self { known: below_lowest(self.minus(other).possible_bits()), ..self }
+    }
+
+    /// No bit below the lowest of these is ever set.
+    fn possible_bits(self) -> u32 {
+        self.ids[0] | self.ids[1] | self.ids[2] | self.constant | self.symbol.1 | !self.known
     }
 }
 
@@ -85,10 +89,11 @@ impl Overlap {
         let addresses =
             accesses.map(|access| function.arg(access, usize::from(function[access].op.is(nature::MASKED))));
         let [one, other] = accesses.map(|access| Access::decode(function[access].imm));
+        let [first, second] = addresses.map(|address| self.of(function, address));
         // An access may be rounded down to its size.
         let slack =
-            |address, access: Access| (function.possible_bits(address) | access.offset) & (access.bytes.min(4) - 1);
-        let (before, other_before) = (slack(addresses[0], one), slack(addresses[1], other));
+            |address: Linear, access: Access| (address.possible_bits() | access.offset) & (access.bytes.min(4) - 1);
+        let (before, other_before) = (slack(first, one), slack(second, other));
         let end = |address, access: Access| {
             u64::from(function.possible_bits(address)) + u64::from(access.offset + access.bytes)
         };
@@ -97,10 +102,8 @@ impl Overlap {
         {
             return false;
         }
-        let [first, second] = addresses.map(|address| self.of(function, address));
         let difference = first.minus(second);
-        let known =
-            difference.known & below_lowest(difference.ids.iter().fold(difference.symbol.1, |bits, id| bits | id));
+        let known = below_lowest(Linear { constant: 0, ..difference }.possible_bits());
         // The two meet if the first starts within this window of the second.
         let start =
             difference.constant.wrapping_add(one.offset + one.bytes + other_before - 1).wrapping_sub(other.offset);

@@ -36,6 +36,8 @@ pub(super) struct Idle {
     reaching: Vec<Bdd>,
     /// By value, the last block that uses it.
     last_use: Vec<Block>,
+    /// By value, the last block that computing it depends on: running others again does not change it.
+    source: Vec<Block>,
     /// The values that are used after the region, and what they hold there.
     escaping: Vec<(Value, Held)>,
 }
@@ -52,6 +54,9 @@ pub(super) struct Lanes<'a> {
     failing: Value,
     /// Those of the lanes whose wave, or who alone, may end on the way.
     ending: Bdd,
+    /// The ways that these lanes can take may meet sooner than all ways do: at the furthest block that they reach.
+    may_meet_early: bool,
+    furthest: Block,
 }
 
 impl Idle {
@@ -62,10 +67,20 @@ impl Idle {
         self.search = 0;
         self.reaching.resize(function.blocks.len(), Bdd::FALSE);
         self.last_use.clear();
+        self.source.clear();
         if !regions.has_loops {
             return;
         }
         self.last_use.resize(function.value_count(), Block::ENTRY);
+        self.source.resize(function.value_count(), Block::ENTRY);
+        for &value in &schedule.order {
+            let (inst, args) = (&function[value], function.args(value).iter());
+            let pure = !inst.has(flag::BOOL)
+                && !matches!(inst.op, Op::Phi | Op::Select)
+                && !inst.op.is(nature::WAVE | nature::READS | nature::EFFECT | nature::QUAD);
+            self.source[value.index()] =
+                if pure { args.fold(Block::ENTRY, |last, arg| last.max(self.source[arg.index()])) } else { inst.block };
+        }
         let mut used = |value: Value, by: Block| self.last_use[value.index()] = self.last_use[value.index()].max(by);
         for block in function.block_ids() {
             for &phi in schedule.phis(block) {
@@ -97,6 +112,8 @@ impl Idle {
             branch: Block::ENTRY,
             failing: Value::UNDEF,
             ending: Bdd::FALSE,
+            may_meet_early: false,
+            furthest: Block::ENTRY,
         }
     }
 }
@@ -106,12 +123,13 @@ impl Lanes<'_> {
     pub fn follow(&mut self, branch: Block, budget: &mut usize) -> Option<()> {
         let region = &self.subject.regions.of[branch.index()];
         self.branch = branch;
+        self.may_meet_early = true;
         self.follow_to(region.meeting, budget)?;
         if self.ending == Bdd::FALSE {
             return Some(());
         }
         // A lane that may end on one way must have nothing left to do on the other.
-        (self.astray, self.idle.search) = (self.ending, self.idle.search + 1);
+        (self.astray, self.idle.search, self.may_meet_early) = (self.ending, self.idle.search + 1, false);
         self.follow_to(region.end, budget)
     }
 
@@ -127,7 +145,11 @@ impl Lanes<'_> {
                 values.iter().filter(|&&value| self.idle.last_use[value.index()] >= end && !function.is_planned(value));
             self.idle.escaping.extend(escaping.map(|&value| (value, Held::Nothing)));
         }
-        self.walk(end, budget)?;
+        let met = self.walk(end, budget)?;
+        if met < end {
+            self.idle.escaping.clear();
+        }
+        let end = met;
         if self.idle.marks.get(end.index()).is_some_and(|marks| marks[0] == self.idle.search) {
             self.idle.escaping.extend(schedule.phis(end).iter().map(|&phi| (phi, self.idle.held[phi.index()])));
             for &(value, _) in self.idle.escaping.iter().filter(|(_, held)| *held == Held::Unknown) {
@@ -164,12 +186,15 @@ impl Lanes<'_> {
         Some(())
     }
 
-    /// Runs the blocks that the lanes can reach from the branch, up to `end`.
-    fn walk(&mut self, end: Block, budget: &mut usize) -> Option<()> {
+    /// Runs the blocks that the lanes can reach from the branch, up to `end`. Returns where it stopped.
+    fn walk(&mut self, end: Block, budget: &mut usize) -> Option<Block> {
         let schedule = self.subject.schedule;
         self.idle.reaching[self.branch.index()] = self.astray;
         let mut block = self.leave(self.branch, end);
         while block < end {
+            if self.may_meet_early && block == self.furthest && !self.inside_new_loop(block) {
+                return Some(block);
+            }
             *budget = budget.checked_sub(1)?;
             if self.idle.marks[block.index()][0] != self.idle.search {
                 block.0 += 1;
@@ -179,8 +204,13 @@ impl Lanes<'_> {
             self.idle.marks[block.index()][1] = self.idle.search;
             schedule.body(block).iter().try_for_each(|&value| self.run(value))?;
             block = self.leave(block, end);
+            self.may_meet_early &= block > self.branch;
         }
-        Some(())
+        Some(end)
+    }
+
+    fn inside_new_loop(&self, block: Block) -> bool {
+        self.subject.regions.around[block.index()].header > self.branch
     }
 
     /// Takes each way out of a block, and returns the block to look at next.
@@ -200,6 +230,7 @@ impl Lanes<'_> {
             if lanes == Bdd::FALSE {
                 continue;
             }
+            self.furthest = self.furthest.max(to);
             let reached = std::mem::replace(&mut self.idle.marks[to.index()][0], self.idle.search) == self.idle.search;
             let before = if reached { self.idle.reaching[to.index()] } else { Bdd::FALSE };
             self.idle.reaching[to.index()] = self.facts.or(before, lanes);
@@ -237,7 +268,8 @@ impl Lanes<'_> {
     }
 
     fn has_run(&self, value: Value) -> bool {
-        self.idle.marks[self.subject.function[value].block.index()][1] == self.idle.search
+        let block = self.idle.source.get(value.index()).unwrap_or(&self.subject.function[value].block);
+        self.idle.marks[block.index()][1] == self.idle.search
     }
 
     fn held(&mut self, mut value: Value) -> Held {

@@ -152,9 +152,17 @@ impl Lanes<'_> {
         let end = met;
         if self.idle.marks.get(end.index()).is_some_and(|marks| marks[0] == self.idle.search) {
             self.idle.escaping.extend(schedule.phis(end).iter().map(|&phi| (phi, self.idle.held[phi.index()])));
+            let mut astray = self.astray;
+            if start <= branch {
+                // Lanes that go round again leave with other values for all that the loop computes.
+                let first = schedule.position_after(Block(start.0 - 1)) + 1;
+                let staying = self.facts.and(astray, !self.facts.path(end));
+                let later = self.facts.bdds.exists(staying, first, &|_| true).unwrap_or(Bdd::TRUE);
+                astray = self.facts.or(astray, later);
+            }
             for &(value, _) in self.idle.escaping.iter().filter(|(_, held)| *held == Held::Unknown) {
                 let stain = &mut self.stains.of[value.index()];
-                stain.after = (self.facts.or(stain.after.0, self.astray), stain.after.1.min(end));
+                stain.after = (self.facts.or(stain.after.0, astray), stain.after.1.min(end));
                 stain.cause = self.cause;
             }
         }

@@ -33,12 +33,14 @@ pub struct Bindings {
     pub constants: Vec<u32>,
     /// The push constants, from offset 0. Those that no shader reads are stale.
     pub pushed: [u32; PUSH_DWORDS],
+    /// For a draw that runs as a mesh shader, the workgroups to launch along x and y.
+    pub mesh_groups: Option<[u32; 2]>,
 }
 
 impl Default for Bindings {
     fn default() -> Self {
         let (buffers, images, samplers, constants) = Default::default();
-        Self { buffers, images, samplers, constants, pushed: [0; PUSH_DWORDS] }
+        Self { buffers, images, samplers, constants, pushed: [0; PUSH_DWORDS], mesh_groups: None }
     }
 }
 
@@ -50,6 +52,7 @@ impl Bindings {
         self.images.clear();
         self.samplers.clear();
         self.constants.clear();
+        self.mesh_groups = None;
     }
 
     /// Appends the bindings of a shader that was translated for `host`, from the slots that its plan has filled.
@@ -66,6 +69,9 @@ impl Bindings {
         let first = shader.part.push_constants(host).0 as usize / 4;
         for (pushed, slot) in self.pushed[first..].iter_mut().zip(&shader.push_constants) {
             *pushed = slot.get(slots);
+        }
+        if let Some(groups) = shader.mesh_groups {
+            self.mesh_groups = Some(groups.map(|slot| slot.get(slots)));
         }
         for resource in &shader.resources {
             match resource {

@@ -93,10 +93,12 @@ impl Stage {
         // SAFETY: the words are a valid module, made by the translator for this device's features.
         let created = unsafe { gpu.device.create_shader_module(&info, None) };
         let required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
+        // A device with only one size need not let a mesh shader ask for it.
+        let asks = module.stage != HostStage::Mesh || gpu.host.subgroup_sizes[0] != gpu.host.subgroup_sizes[1];
         Ok(Self {
             module: Owned::new(gpu, "vkCreateShaderModule", created)?,
             flag: stage_flag(module.stage),
-            size: module.subgroup_size.map(|size| required.required_subgroup_size(size)),
+            size: module.subgroup_size.filter(|_| asks).map(|size| required.required_subgroup_size(size)),
         })
     }
 

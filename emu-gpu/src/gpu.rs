@@ -28,6 +28,8 @@ pub unsafe fn describe_host(instance: &ash::Instance, physical: vk::PhysicalDevi
     let limits = properties.properties.limits;
     let free_denormals = v12.denorm_behavior_independence != vk::ShaderFloatControlsIndependence::NONE;
     let sizable = v13.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
+    // A wave needs a subgroup of a known size.
+    let mesh_sizable = v13.required_subgroup_size_stages.contains(vk::ShaderStageFlags::MESH_EXT);
     Host {
         subgroup_sizes: if sizable { [v13.min_subgroup_size, v13.max_subgroup_size] } else { [v11.subgroup_size; 2] },
         shared_memory_bytes: limits.max_compute_shared_memory_size,
@@ -58,7 +60,15 @@ pub unsafe fn describe_host(instance: &ash::Instance, physical: vk::PhysicalDevi
         maximal_reconvergence: features.maximal_reconvergence,
         subgroup_barriers: v12.driver_id != vk::DriverId::MESA_LLVMPIPE,
         barycentrics: features.barycentrics,
-        mesh_shaders: features.mesh_shader,
+        mesh_shaders: features.mesh_shader && (mesh_sizable || v13.min_subgroup_size == v13.max_subgroup_size),
+        stage_limits: emu_shader::StageLimits {
+            patch_components: limits
+                .max_tessellation_control_per_vertex_input_components
+                .min(limits.max_tessellation_control_per_vertex_output_components)
+                .min(limits.max_tessellation_evaluation_input_components),
+            geometry_input_components: limits.max_geometry_input_components,
+            geometry_output_components: limits.max_geometry_total_output_components,
+        },
     }
 }
 

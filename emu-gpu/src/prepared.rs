@@ -45,6 +45,12 @@ impl<'a> Prepared<'a> {
         self.pipeline.mesh
     }
 
+    /// For a mesh shader, the workgroups along x and y to give `vkCmdDrawMeshTasksEXT` in place of the draw.
+    #[inline]
+    pub fn mesh_groups(&self) -> Option<[u32; 2]> {
+        self.bindings.mesh_groups
+    }
+
     /// The translations in the pipeline. Their resources give the binding numbers of the lists below.
     pub fn shaders(&self) -> impl Iterator<Item = &'a Shader> + use<'a> {
         self.pipeline.variants.iter().flatten().map(|variant| &variant.shader)

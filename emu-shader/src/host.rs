@@ -63,6 +63,19 @@ pub struct Host {
     pub barycentrics: bool,
     /// `VK_EXT_mesh_shader`.
     pub mesh_shaders: bool,
+    /// What the stages before the rasterizer can hand each other.
+    pub stage_limits: StageLimits,
+}
+
+/// Limits of the tessellation and geometry stages, in 32-bit components.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct StageLimits {
+    /// The least of the limits on one control point, into and out of the control shader.
+    pub patch_components: u32,
+    /// `maxGeometryInputComponents`.
+    pub geometry_input_components: u32,
+    /// `maxGeometryTotalOutputComponents`.
+    pub geometry_output_components: u32,
 }
 
 impl Host {
@@ -97,6 +110,11 @@ impl Host {
             subgroup_barriers: true,
             barycentrics: true,
             mesh_shaders: true,
+            stage_limits: StageLimits {
+                patch_components: 128,
+                geometry_input_components: 128,
+                geometry_output_components: 1024,
+            },
         }
     }
 }

@@ -4,7 +4,7 @@ use emu_guest::{Field, Stage};
 
 use crate::error::Result;
 use crate::ir::{Function, Value};
-use crate::plan::Recorder;
+use crate::plan::{Checkpoint, Recorder};
 use crate::{Approximation, Guest, Host, Options, Resource, Shader, Slot};
 
 pub(crate) struct Job<'a> {
@@ -40,6 +40,23 @@ impl Job<'_> {
     /// Has the plan compute a planned value at each draw.
     pub fn slot(&mut self, function: &Function, value: Value) -> Result<Slot> {
         self.recorder.slot(&self.guest, function, value)
+    }
+
+    /// A point between two programs that the translation can return to.
+    pub fn checkpoint(&self) -> (Checkpoint, [usize; 5]) {
+        let Shader { code, resources, push_constants, approximations, listing, .. } = &self.shader;
+        let lengths = [code.len(), resources.len(), push_constants.len(), approximations.len(), listing.len()];
+        (self.recorder.checkpoint(), lengths)
+    }
+
+    /// Forgets a program that could not be translated one way, before another is tried.
+    pub fn restart(&mut self, (plan, [code, resources, pushed, approximations, listing]): (Checkpoint, [usize; 5])) {
+        self.recorder.restart(plan);
+        self.shader.code.truncate(code);
+        self.shader.resources.truncate(resources);
+        self.shader.push_constants.truncate(pushed);
+        self.shader.approximations.truncate(approximations);
+        self.shader.listing.truncate(listing);
     }
 
     /// Adds a resource, and returns its binding number.

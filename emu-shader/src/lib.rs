@@ -23,7 +23,7 @@ mod translator;
 
 pub use code::CodeHash;
 pub use error::{Error, ErrorKind};
-pub use host::{Host, Options};
+pub use host::{Host, Options, StageLimits};
 pub use plan::{Outcome, Plan, Slot};
 pub use resource::*;
 pub use shader::*;

@@ -144,6 +144,8 @@ pub struct Shader {
     pub resources: Vec<Resource>,
     /// The dwords to push, from the offset that [`Part::push_constants`] gives.
     pub push_constants: Vec<Slot>,
+    /// For a mesh shader: the workgroups to launch along x and y, in place of the draw.
+    pub mesh_groups: Option<[Slot; 2]>,
     /// Where it is not exact.
     pub approximations: Vec<Approximation>,
     /// With [`Options::debug_info`](crate::Options::debug_info): the intermediate code, by stage and guest byte offset.

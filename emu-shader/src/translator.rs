@@ -42,9 +42,18 @@ impl Translator {
         options: &Options,
     ) -> Result<Shader, Error> {
         let _span = tracing::debug_span!("translate", ?part).entered();
-        let (modules, code, resources, push_constants, approximations, listing) = Default::default();
-        let shader =
-            Shader { part, modules, plan: Plan::default(), code, resources, push_constants, approximations, listing };
+        let (modules, code, resources, push_constants, approximations, listing, mesh_groups) = Default::default();
+        let shader = Shader {
+            part,
+            modules,
+            plan: Plan::default(),
+            code,
+            resources,
+            push_constants,
+            approximations,
+            listing,
+            mesh_groups,
+        };
         let (recorder, images) = (std::mem::take(&mut self.recorder), std::mem::take(&mut self.images));
         let mut job = Job { guest: *guest, host, options, recorder, images, shader };
         job.recorder.reset();
@@ -55,12 +64,24 @@ impl Translator {
 
     /// Translates one program, and adds its module to the shader.
     pub(crate) fn compile(&mut self, job: &mut Job<'_>, program: Program, abi: &mut dyn Abi) -> Result<(), Error> {
+        self.lift(job, program, abi)?;
+        self.make_module(job, program, abi)
+    }
+
+    /// Lifts one program, for its stage to look at.
+    pub(crate) fn lift(&mut self, job: &mut Job<'_>, program: Program, abi: &mut dyn Abi) -> Result<(), Error> {
         if let Err(fault) = self.lifting.run(&mut self.builder, job, program, abi) {
             return Err(self.error(job, program, Some(self.lifting.failed_at), fault));
         }
-        abi.finish(&mut self.builder, job).map_err(|fault| self.refuse(job, program, fault))?;
-        let waves =
-            self.passes.run(&mut self.builder, job, abi.shape()).map_err(|fault| self.refuse(job, program, fault))?;
+        abi.finish(&mut self.builder, job).map_err(|fault| self.refuse(job, program, fault))
+    }
+
+    fn make_module(&mut self, job: &mut Job<'_>, program: Program, abi: &mut dyn Abi) -> Result<(), Error> {
+        let least = abi.least_form(job.options.least_form);
+        let waves = self
+            .passes
+            .run(&mut self.builder, job, abi.shape(), least)
+            .map_err(|fault| self.refuse(job, program, fault))?;
         if job.options.debug_info {
             self.list(job, program);
         }

@@ -23,6 +23,11 @@ impl Emitter<'_, '_> {
     }
 
     fn control_barrier(&mut self, orders: u32) {
+        if self.program.stage == emu_guest::Stage::Hs {
+            // A control shader's barrier orders its outputs without being asked to.
+            let operands = [Scope::Workgroup as u32, Scope::Invocation as u32, 0].map(|it| self.spirv.const_u32(it));
+            return self.spirv.op_void(spv::Op::ControlBarrier, &operands);
+        }
         let mut semantics = MemorySemantics::ACQUIRE_RELEASE;
         semantics.set(MemorySemantics::WORKGROUP_MEMORY, orders & barrier::LDS != 0);
         semantics.set(MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY, orders & barrier::GLOBAL != 0);

@@ -18,7 +18,7 @@ use crate::flow::Decoded;
 use crate::ir::{Class, Dominators, Emit, Function, Op, Owner, Value, barrier, flag, nature};
 use crate::job::Job;
 use crate::passes::{Schedule, Waves};
-use crate::stage::{Abi, Shape};
+use crate::stage::Abi;
 use crate::{HostStage, WaveForm};
 
 /// What the emitter keeps from one module to the next.
@@ -116,7 +116,7 @@ impl<'a, 'j> Emitter<'a, 'j> {
     fn declare_modes(&mut self) {
         let host = self.job.host;
         self.declare_float_modes();
-        if host.maximal_reconvergence && self.waves.form != WaveForm::Lane && self.waves.shape != Shape::Single {
+        if host.maximal_reconvergence && self.waves.form != WaveForm::Lane && self.waves.width > 1 {
             self.spirv.execution_mode(self.main, spv::ExecutionMode::MaximallyReconvergesKHR, &[]);
         }
     }

@@ -1,5 +1,6 @@
 //! Invocation numbers, and the host's subgroup and quad operations.
 
+use emu_guest::Stage;
 use emu_spirv::Id;
 use emu_spirv::spv::{self, BuiltIn, Scope, StorageClass};
 
@@ -17,7 +18,7 @@ impl Emitter<'_, '_> {
             Shape::Workgroup(size) => {
                 [size.iter().product::<u32>().div_ceil(self.program.wave.lanes()) * self.waves.width, 1, 1]
             }
-            Shape::Quad | Shape::Single => [1; 3],
+            _ => [1; 3],
         }
     }
 
@@ -54,12 +55,13 @@ impl Emitter<'_, '_> {
 
     fn lane_id(&mut self) -> Id {
         match self.waves.shape {
+            _ if self.program.stage == Stage::Hs => self.builtin(BuiltIn::InvocationId, Class::U),
             Shape::Workgroup(_) => {
                 let index = self.builtin(BuiltIn::LocalInvocationIndex, Class::U);
                 self.with_constant(spv::Op::BitwiseAnd, Class::U, index, self.program.wave.lanes() - 1)
             }
             Shape::Quad => self.host_lane(),
-            Shape::Single => self.spirv.const_u32(0),
+            Shape::Single | Shape::Serial(_) => self.spirv.const_u32(0),
         }
     }
 

@@ -335,6 +335,16 @@ operations! {
     Inputs () -> V = Own(Stage), VARIES;
     /// Hands components to what follows the stage. The immediate is a `stage::Sink`.
     Output (B) -> N = Own(Stage), MASKED, EFFECT;
+    /// A mesh shader says how many vertices and primitives it has.
+    ReserveOutputs () -> N = Own(Stage), EFFECT;
+    /// The dword at an address of the `stage::Ring` in the immediate, given the lanes that need it and the lane.
+    RingLoad (B, U, U) -> X = Own(Stage), READS, VARIES;
+    RingStore (B, U, U, F) -> N = Own(Stage), MASKED, EFFECT;
+    /// The same, for a dword that passes between the lanes of a patch.
+    SharedLoad (B, U, U) -> X = Own(Stage), READS, VARIES, LDS;
+    SharedStore (B, U, U, F) -> N = Own(Stage), MASKED, EFFECT, LDS;
+    /// A control shader copies its input point to its output point.
+    ForwardInputs (B) -> N = Own(Stage), MASKED, EFFECT, LDS;
     /// The first step of interpolating the attribute and channel in the immediate, at this barycentric.
     InterpolateFirst (F) -> F = Own(Stage), VARIES;
 }

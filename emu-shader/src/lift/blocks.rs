@@ -142,6 +142,9 @@ impl<'a, 'j> Lifter<'a, 'j> {
             may_defer: false,
             deferred: false,
             found_code: false,
+            rings: Default::default(),
+            ends_at_barrier: false,
+            ended: false,
             written: Default::default(),
             modes: Default::default(),
         })
@@ -161,6 +164,7 @@ impl<'a, 'j> Lifter<'a, 'j> {
             }
             Shape::Quad => (Op::LaneId, 4),
             Shape::Single => (Op::LaneId, 1),
+            Shape::Serial(lanes) => (Op::LaneId, lanes),
         };
         let index = self.b.op(if count <= self.b.lanes { Op::LaneId } else { index }, &[]);
         let present = if count % self.b.lanes == 0 { Value::TRUE } else { self.b.ult(index, count) };
@@ -195,6 +199,9 @@ impl<'a, 'j> Lifter<'a, 'j> {
                 outcome => outcome?,
             }
             self.deferred |= deferred;
+            if self.ended {
+                break;
+            }
             if self.b.value_count() > VALUES as usize {
                 return Err(past_limit("values", VALUES));
             }
@@ -262,7 +269,7 @@ impl Walk {
             let found_before = std::mem::take(&mut lifter.found_code);
             lifter.code(node, abi)?;
             let exit = match node.next {
-                _ if lifter.found_code => Exit::Return,
+                _ if std::mem::take(&mut lifter.ended) || lifter.found_code => Exit::Return,
                 Next::End => abi.end(lifter).map(|()| Exit::Return)?,
                 Next::Goto(target) => Exit::Goto(Block(target)),
                 Next::Branch(condition, targets) => match lifter.condition(condition) {

@@ -25,7 +25,8 @@ impl Lifter<'_, '_> {
     pub(super) fn program_control(&mut self) -> Result {
         let immediate = self.inst.literal;
         match self.inst.op {
-            Guest::s_barrier if self.shape != Shape::Quad => {
+            Guest::s_barrier if self.ends_at_barrier => self.ended = true,
+            Guest::s_barrier if matches!(self.shape, Shape::Workgroup(_)) => {
                 self.b.op_with(Op::Barrier, barrier::LDS | barrier::GLOBAL, &[]);
             }
             Guest::s_round_mode => self.set_mode_bits(0, 4, immediate),

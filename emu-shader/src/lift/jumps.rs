@@ -15,8 +15,13 @@ const EXPRESSION: usize = 256;
 impl Lifter<'_, '_> {
     /// The address of the program, from its registers.
     pub(super) fn program_address(&mut self) -> [Value; 2] {
+        self.address_in(self.program.pgm_lo)
+    }
+
+    /// The address in a PGM_LO register and the PGM_HI after it.
+    pub fn address_in(&mut self, pgm_lo: u32) -> [Value; 2] {
         let b = &mut *self.b;
-        let [low, high] = [0, 1].map(|half| b.op_with(Op::Register, self.program.pgm_lo + half, &[]));
+        let [low, high] = [0, 1].map(|half| b.op_with(Op::Register, pgm_lo + half, &[]));
         let (middle, high) = (b.shr(low, 24), b.and(high, 0xff));
         let high = b.shl(high, 8);
         [b.shl(low, 8), b.or(middle, high)]

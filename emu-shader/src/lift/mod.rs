@@ -15,12 +15,13 @@ use emu_isa::{Family, Inst, Isa, Op};
 
 pub(crate) use self::blocks::Lifting;
 pub(crate) use self::image::Notes as ImageNotes;
+pub(crate) use self::memory::{Place, Space};
 pub(crate) use self::registers::Reg;
 use crate::error::{Result, unsupported};
 use crate::flow::{Discovery, Location};
 use crate::ir::{Builder, Value, flag};
 use crate::job::Job;
-use crate::stage::{Abi, Shape};
+use crate::stage::{Abi, RingTags, Shape};
 
 /// The state of the wave at one instruction.
 pub(crate) struct Lifter<'a, 'j> {
@@ -33,6 +34,10 @@ pub(crate) struct Lifter<'a, 'j> {
     pub inst: Inst,
     /// The lanes that a vector instruction runs in: EXEC, unless vector instructions are being skipped.
     pub active: Value,
+    pub rings: RingTags,
+    /// The wave ends at a barrier, since what follows runs in a later stage of the host.
+    pub ends_at_barrier: bool,
+    ended: bool,
     location: Location,
     frame: u32,
     registers: Vec<Value>,

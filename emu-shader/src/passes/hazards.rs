@@ -180,6 +180,8 @@ fn conflict(function: &Function, overlap: &mut Overlap, earlier: Value, later: V
         true
     } else if first.is(nature::LDS) != second.is(nature::LDS) || atomic(first) && atomic(second) {
         false
+    } else if (first, second) == (Op::SharedStore, Op::SharedStore) {
+        function[earlier].imm & function[later].imm & crate::stage::CONTENDED != 0
     } else if first.is(nature::LDS) {
         (first.is(nature::EFFECT) || second.is(nature::EFFECT)) && overlap.between_lanes(function, [earlier, later])
     } else {

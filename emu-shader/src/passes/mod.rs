@@ -52,11 +52,10 @@ pub(crate) struct Passes {
 
 impl Passes {
     /// Rewrites the function in the cheapest form that is exact, and leaves its live values in `schedule`.
-    pub fn run(&mut self, b: &mut Builder, job: &mut Job<'_>, shape: Shape) -> Result<Waves> {
+    pub fn run(&mut self, b: &mut Builder, job: &mut Job<'_>, shape: Shape, least: WaveForm) -> Result<Waves> {
         remove_needless_phis(b);
         self.schedule.run(b);
         let mut waves = Waves { shape, form: WaveForm::Lane, width: 1, carried: 1, may_end_early: false, reason: None };
-        let least = job.options.least_form;
         if least == WaveForm::Lane && !lane::has_work(b, &self.schedule) {
             return Ok(waves);
         }
@@ -97,6 +96,6 @@ fn width(job: &Job<'_>, shape: Shape, lanes: u32) -> u32 {
     match shape {
         Shape::Workgroup(_) => wanted.min(most).max(least).max(1),
         Shape::Quad => 4,
-        Shape::Single => 1,
+        Shape::Single | Shape::Serial(_) => 1,
     }
 }

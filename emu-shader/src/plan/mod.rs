@@ -9,7 +9,7 @@ use emu_guest::Unreadable;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::class::{ImageClass, Question, ask, sampling, storage_format};
-pub(crate) use self::recorder::Recorder;
+pub(crate) use self::recorder::{Checkpoint, Recorder};
 pub(crate) use self::survey::Survey;
 use crate::Guest;
 use crate::ir::{Op, evaluate};

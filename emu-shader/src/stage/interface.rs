@@ -11,7 +11,17 @@ use crate::ir::{Builder, Class, Op, Value};
 use crate::job::Job;
 use crate::lift::{Lifter, Reg};
 
-/// The immediate of an [`Op::Output`], whose operands after the mask are the four components.
+/// The immediates of the [`Op::Input`]s before the rasterizer that are no built-ins.
+pub(super) mod input {
+    /// The tessellator's u, and after it v.
+    pub const DOMAIN: u32 = 1 << 16;
+    /// The vertex's number in its patch. The host's vertex shader runs as number 0.
+    pub const POINT: u32 = DOMAIN + 2;
+    /// The first of the places of the rings.
+    pub const RING: u32 = POINT + 1;
+}
+
+/// The immediate of an [`Op::Output`], whose operands after the mask are the four components and a thread.
 #[derive(Clone, Copy)]
 pub(super) struct Sink {
     /// What it writes, in the stage's own numbering.
@@ -26,9 +36,14 @@ impl Sink {
     }
 
     pub fn write(self, b: &mut Builder, mask: Value, values: [Value; 4]) {
+        self.write_for(b, mask, values, Value::UNDEF);
+    }
+
+    /// Writes the vertex or primitive of one of a group's threads.
+    pub fn write_for(self, b: &mut Builder, mask: Value, values: [Value; 4], thread: Value) {
         let [x, y, z, w] = [0, 1, 2, 3].map(|index| if self.has(index) { values[index] } else { Value::UNDEF });
         if self.enable != 0 {
-            b.op_with(Op::Output, u32::from(self.target) | u32::from(self.enable) << 8, &[mask, x, y, z, w]);
+            b.op_with(Op::Output, u32::from(self.target) | u32::from(self.enable) << 8, &[mask, x, y, z, w, thread]);
         }
     }
 
@@ -47,9 +62,14 @@ impl Builder {
         self.op_with(Op::Input, built_in as u32, &[])
     }
 
+    /// A register, as it is at each draw.
+    pub(super) fn register(&mut self, offset: u32) -> Value {
+        self.op_with(Op::Register, offset, &[])
+    }
+
     /// A field of a register, as it is at each draw.
     pub(super) fn register_field(&mut self, field: Field) -> Value {
-        let register = self.op_with(Op::Register, field.dword, &[]);
+        let register = self.register(field.dword);
         self.ubfe(register, field.shift, field.width)
     }
 }
@@ -60,6 +80,12 @@ impl Lifter<'_, '_> {
         let field = self.b.register_field(field);
         let equal = self.b.eq(field, value);
         Ok(self.job.guard(self.b, equal, 1)? != 0)
+    }
+
+    /// The active lanes that have a vertex or a primitive of their own.
+    pub(super) fn filled_and_active(&mut self) -> Value {
+        let present = self.b.present();
+        self.b.both(self.active, present)
     }
 
     /// Fills consecutive SGPRs, and returns the one after them.
@@ -109,6 +135,25 @@ impl Emitter<'_, '_> {
         let built_in = BuiltIn::from_u32(number).ok_or_else(|| crate::error::unsupported("this stage's input"))?;
         let id = self.builtin(built_in, Class::U);
         self.define(value, id, Class::U);
+        Ok(())
+    }
+
+    /// Emits an [`Op::Input`] of a stage before the rasterizer.
+    pub(super) fn emit_input(&mut self, value: Value) -> Result {
+        match self.function[value].imm {
+            ..input::DOMAIN => return self.emit_built_in(value),
+            input::POINT.. => {
+                let zero = self.spirv.const_u32(0);
+                self.define(value, zero, Class::U);
+            }
+            axis => {
+                let ty = self.vector_type(Class::F, 3);
+                let variable = self.spirv.builtin(BuiltIn::TessCoord, StorageClass::Input, ty);
+                let coordinates = self.spirv.load(variable);
+                let coordinate = self.spirv.extract(coordinates, &[axis - input::DOMAIN]);
+                self.define(value, coordinate, Class::F);
+            }
+        }
         Ok(())
     }
 

@@ -1,21 +1,30 @@
 //! The hardware stages: what a wave is launched with, and where its results go.
 
 mod compute;
+mod copy;
+mod geometry;
+mod hull;
 mod interface;
+mod ngg;
 mod outputs;
 mod pixel;
+mod relay;
+mod ring;
+mod route;
+mod source;
 mod vertex;
 
 use emu_guest::{Program, reg};
 use emu_spirv::Id;
 
+pub(crate) use self::ring::{CONTENDED, Ring, Tags as RingTags};
 use crate::emit::Emitter;
 use crate::error::{Result, unsupported};
 use crate::ir::{Builder, Op, Value};
 use crate::job::Job;
 use crate::lift::{Lifter, Reg};
 use crate::translator::Translator;
-use crate::{Error, HostStage, Part};
+use crate::{Error, HostStage, Part, WaveForm};
 
 /// Which invocations make up a wave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,11 +35,18 @@ pub(crate) enum Shape {
     Quad,
     /// One invocation is a wave with one lane filled.
     Single,
+    /// One invocation is a wave with this many lanes filled.
+    Serial(u32),
 }
 
 /// What sets one stage apart from another. The lifter may start over, so `launch` resets what lifting gathers.
 pub(crate) trait Abi {
     fn shape(&self) -> Shape;
+
+    /// The cheapest form to try, given the one that the caller asks for.
+    fn least_form(&self, asked: WaveForm) -> WaveForm {
+        asked
+    }
 
     /// Fills the registers that a wave starts with. EXEC starts as the lanes that the shape fills.
     fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result;
@@ -75,7 +91,7 @@ pub(crate) fn translate(translator: &mut Translator, job: &mut Job<'_>) -> Resul
             let mut compute = compute::Compute::new(job);
             translator.compile(job, Program::of_dispatch(isa, registers), &mut compute)
         }
-        Part::Geometry => vertex::translate(translator, job),
+        Part::Geometry => route::translate(translator, job),
         Part::Pixel => pixel::translate(translator, job),
     }
 }
@@ -96,6 +112,11 @@ impl Lifter<'_, '_> {
         for (sgpr, offset) in address.chain((0..count).map(|index| (first + index, program.user_data + index))) {
             let value = self.b.op_with(Op::Register, offset, &[]);
             self.set(Reg::sgpr(sgpr), value);
+        }
+        if program.merged {
+            // A program in two pieces jumps here at the end of its first.
+            let second = self.address_in(program.stage.pgm_lo());
+            self.pass_scalars(6, second);
         }
         first + count
     }

@@ -36,14 +36,16 @@ pub(super) struct Outputs {
     pub written: [u8; TARGETS],
     /// The length of the arrays that a mesh shader's outputs are.
     pub mesh_vertices: Option<u32>,
+    /// The thread that exports, where an invocation exports for several.
+    pub thread: Value,
     variables: [Id; POSITION as usize + 1],
 }
 
 impl Default for Outputs {
     fn default() -> Self {
-        let (parameters, positions, misc, distances, fixed_size, mesh_vertices) = Default::default();
+        let (parameters, positions, misc, distances, fixed_size, mesh_vertices, thread) = Default::default();
         let (written, variables) = ([0; _], [0; _]);
-        Self { parameters, positions, misc, distances, fixed_size, written, mesh_vertices, variables }
+        Self { parameters, positions, misc, distances, fixed_size, written, mesh_vertices, thread, variables }
     }
 }
 
@@ -79,7 +81,7 @@ impl Outputs {
             other => return Err(unsupported(format!("export target {other} before the rasterizer"))),
         };
         let Some(target) = target else { return Ok(()) };
-        let b = &mut *lifter.b;
+        let (mask, b) = (lifter.filled_and_active(), &mut *lifter.b);
         if export.compressed {
             values = [0, 1, 2, 3].map(|component| half_to_float(b, values[component / 2], component % 2));
         }
@@ -89,7 +91,7 @@ impl Outputs {
                 let size = b.register_field(reg::PA_SU_POINT_SIZE::WIDTH);
                 let size = b.op(Op::UToF, &[size]);
                 let size = b.fmul(size, 0.125);
-                self.write(b, lifter.active, Sink { target: MISC, enable: 1 }, [size; 4]);
+                self.write(b, mask, Sink { target: MISC, enable: 1 }, [size; 4]);
             }
             MISC => {
                 if lifter.isa.is_rdna() {
@@ -101,13 +103,19 @@ impl Outputs {
             DISTANCES.. => enable &= ((self.distances[0] | self.distances[1]) >> (4 * (target - DISTANCES))) as u8,
             _ => {}
         }
-        self.write(b, lifter.active, Sink { target, enable }, values);
+        self.write(b, mask, Sink { target, enable }, values);
         Ok(())
     }
 
     fn write(&mut self, b: &mut Builder, mask: Value, sink: Sink, values: [Value; 4]) {
         self.written[usize::from(sink.target)] |= sink.enable;
-        sink.write(b, mask, values);
+        sink.write_for(b, mask, values, self.thread);
+    }
+
+    /// The components of a vertex, counted in whole vectors.
+    pub fn components(&self) -> u32 {
+        let misc = (self.misc | u8::from(self.fixed_size)).count_ones();
+        4 * (1 + self.parameters + misc + self.distances.iter().map(|bits| bits.count_ones().div_ceil(4)).sum::<u32>())
     }
 
     /// The class that a component of a target is stored in.
@@ -119,7 +127,8 @@ impl Outputs {
     pub fn emit(&mut self, emitter: &mut Emitter<'_, '_>, value: Value) {
         let (sink, args) = (Sink::of(emitter.function[value].imm), emitter.function.args(value));
         let ids = [0, 1, 2, 3].map(|component| emitter.id(args[1 + component], Self::class(sink.target, component)));
-        self.store(emitter, None, sink, ids);
+        let vertex = self.mesh_vertices.map(|_| emitter.uint(args[5]));
+        self.store(emitter, vertex, sink, ids);
     }
 
     /// Writes outputs; in a mesh shader, those of the given vertex.

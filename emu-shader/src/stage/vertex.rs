@@ -1,103 +1,159 @@
-//! Vertex work that needs no other vertex: the legacy vertex stage, and NGG programs without lane traffic.
+//! Work on one vertex that needs no other: a vertex or domain shader, whichever hardware stage it runs in.
 
-use emu_guest::reg::{self, SPI_SHADER_PGM_RSRC2_VS as rsrc2, VGT_SHADER_STAGES_EN as stages};
-use emu_guest::{Program, Stage};
+use emu_guest::reg::{self, SPI_SHADER_PGM_RSRC2_VS as rsrc2};
 use emu_isa::Fields;
 use emu_spirv::Id;
-use emu_spirv::spv::{BuiltIn, ExecutionModel};
 
+use super::interface::input;
+use super::ngg::{self, Group};
 use super::outputs::{Outputs, PRIMITIVE_EXPORT};
+use super::ring::{Lanes, Ring, Rings};
+use super::source::Source;
 use super::{Abi, Shape};
+use crate::HostStage;
 use crate::emit::Emitter;
 use crate::error::{Result, unsupported};
-use crate::ir::{Op, Value};
+use crate::ir::{Builder, Op, Value, nature};
 use crate::job::Job;
 use crate::lift::Lifter;
-use crate::translator::Translator;
-use crate::{Error, HostStage};
 
-/// The primitive export of the vertices 0, 1 and 2.
-const FIRST_TRIANGLE: u32 = 1 << 10 | 2 << 20;
-
-pub(super) fn translate(translator: &mut Translator, job: &mut Job<'_>) -> Result<(), Error> {
-    let rdna = job.guest.isa.is_rdna();
-    let ngg = rdna && job.flag(stages::PRIMGEN_EN);
-    if rdna {
-        job.flag(if ngg { stages::GS_W32_EN } else { stages::VS_W32_EN });
-    }
-    let program = Program::new(job.guest.isa, job.guest.registers, if ngg { Stage::Gs } else { Stage::Vs });
-    if job.flag(stages::HS_EN) || job.flag(stages::GS_EN) {
-        return Err(translator.refuse(job, program, unsupported("tessellation and geometry stages")));
-    }
-    translator.compile(job, program, &mut Vertex::default())
+/// What a vertex's results are for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    /// The rasterizer.
+    Raster,
+    /// A hull shader, as one of that many points.
+    Local(u32),
+    /// A geometry shader, through this ring. Of a merged program, only the first half runs.
+    Export(Ring),
 }
 
-#[derive(Default)]
-struct Vertex {
+pub(super) struct Vertex<'a> {
+    source: &'a Source,
+    role: Role,
+    is_ngg: bool,
     outputs: Outputs,
+    pub rings: Rings,
+    /// It is an NGG program that decides itself which primitives are drawn, and so no vertex shader.
+    pub has_lane_traffic: bool,
 }
 
-/// The four VGPRs of a vertex: its index, two that depend on the generation, and its instance.
-fn vertex_inputs(lifter: &mut Lifter<'_, '_>) -> [Value; 4] {
-    let b = &mut *lifter.b;
-    let [vertex, instance] = [BuiltIn::VertexIndex, BuiltIn::InstanceIndex].map(|input| b.built_in(input));
-    let [first, second] = [reg::VGT_INSTANCE_STEP_RATE_0, reg::VGT_INSTANCE_STEP_RATE_1].map(|offset| {
-        if lifter.isa.is_rdna() {
-            return Value::ZERO;
+impl<'a> Vertex<'a> {
+    pub fn new(source: &'a Source, role: Role) -> Self {
+        let mut rings = Rings::new(
+            source.inputs(),
+            if let Role::Local(points) = role { Lanes::Points(points) } else { Lanes::One },
+        );
+        rings.keeps_lds = true;
+        Self { source, role, is_ngg: false, outputs: Outputs::default(), rings, has_lane_traffic: false }
+    }
+
+    /// The SGPRs after the user data. The last is the scratch offset, if that is enabled.
+    fn pass_scalars(&self, lifter: &mut Lifter<'_, '_>, mut sgpr: u32) -> Result {
+        match self.role {
+            Role::Raster => sgpr = pass_legacy_scalars(lifter, self.source, sgpr)?,
+            Role::Local(_) => {}
+            Role::Export(ring) => {
+                if lifter.job.flag(reg::SPI_SHADER_PGM_RSRC2_ES::OC_LDS_EN) {
+                    let off_chip = [self.source.off_chip(lifter), lifter.b.constant(1)];
+                    sgpr = lifter.pass_scalars(sgpr, off_chip);
+                }
+                let base = if ring == Ring::Lds { Value::ZERO } else { lifter.ring_base(ring) };
+                sgpr = lifter.pass_scalars(sgpr, [base]);
+            }
         }
-        let rate = b.op_with(Op::Register, offset, &[]);
-        let rate = b.umax(rate, 1);
-        b.udiv(instance, rate)
-    });
-    [vertex, first, second, instance]
+        lifter.pass_scalars(sgpr, [Value::ZERO]);
+        Ok(())
+    }
+
+    fn refuse_lane_traffic(&mut self) -> Result {
+        self.has_lane_traffic = true;
+        Err(unsupported("lane traffic in a vertex shader"))
+    }
 }
 
-impl Abi for Vertex {
+/// Fills the legacy vertex stage's SGPRs from `sgpr` on, and returns the one for its scratch offset.
+pub(super) fn pass_legacy_scalars(lifter: &mut Lifter<'_, '_>, source: &Source, sgpr: u32) -> Result<u32> {
+    if lifter.job.flag(rsrc2::SO_EN) {
+        return Err(unsupported("stream-out"));
+    }
+    let off_chip = lifter.job.flag(rsrc2::OC_LDS_EN).then(|| source.off_chip(lifter));
+    Ok(lifter.pass_scalars(sgpr, off_chip))
+}
+
+impl Abi for Vertex<'_> {
     fn shape(&self) -> Shape {
         Shape::Single
     }
 
     fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
-        let points = lifter.field_is(reg::VGT_PRIMITIVE_TYPE::PRIM_TYPE, 1)?;
-        self.outputs = Outputs::new(lifter, points);
-        let (sgpr, inputs) = (lifter.load_user_data(), vertex_inputs(lifter));
-        if !lifter.program.ngg {
-            if lifter.job.flag(rsrc2::SO_EN) {
-                return Err(unsupported("stream-out"));
-            }
-            // Off-chip and scratch offsets, whichever are enabled.
-            lifter.pass_scalars(sgpr, [Value::ZERO; 2]);
-            lifter.pass_vectors(0, inputs);
-            return Ok(());
+        let (sgpr, vertex) = (lifter.load_user_data(), self.source.host_vertex(lifter));
+        let mut vectors = self.source.vectors(lifter, vertex);
+        let rasterized = self.role == Role::Raster;
+        if rasterized {
+            let points = self.source.makes_points(lifter)?;
+            self.outputs = Outputs::new(lifter, points);
         }
-        let connectivity = if lifter.job.flag(stages::PRIMGEN_PASSTHRU_EN) { FIRST_TRIANGLE } else { 1 << 16 };
-        let scalars = [1 << 12 | 1 << 22, 1 | 1 << 8 | 1 << 28, 0, 0].map(|word| lifter.b.constant(word));
-        let primitive = [connectivity, 2, 0, 0, 0].map(|word| lifter.b.constant(word));
-        lifter.pass_scalars(2, scalars);
-        lifter.pass_vectors(0, primitive.into_iter().chain(inputs));
-        Ok(())
+        if !rasterized || !lifter.program.ngg && matches!(self.source, Source::Tessellator(_)) {
+            lifter.rings.lds = Some([Ring::Lds; 2]);
+        }
+        self.is_ngg = rasterized && lifter.program.ngg;
+        if lifter.program.merged {
+            lifter.ends_at_barrier = !rasterized;
+            let (one, off_chip) = (lifter.b.constant(1), self.source.off_chip(lifter));
+            let primitives = if rasterized { one } else { Value::ZERO };
+            let group = Group { vertices: one, primitives, exported: primitives, off_chip, ..Group::default() };
+            group.launch(lifter, 3, vectors);
+            return Ok(());
+        } else if let Role::Local(_) = self.role {
+            let point = lifter.b.op_with(Op::Input, input::POINT, &[]);
+            (vectors[1], vectors[2]) = (lifter.b.bounded(point, 31), vectors[1]);
+        }
+        lifter.pass_vectors(0, vectors);
+        self.pass_scalars(lifter, sgpr)
     }
 
     fn lift(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
         match lifter.inst.fields {
-            Fields::Export(export) if export.target == PRIMITIVE_EXPORT => Ok(()),
+            Fields::Export(_) if self.role != Role::Raster => Ok(()),
+            Fields::Export(export) if export.target == PRIMITIVE_EXPORT => {
+                let word = lifter.export_sources(export)[0];
+                let untouched = lifter.b.as_const(word).is_some_and(ngg::is_first_primitive);
+                let always = lifter.b.within(lifter.b.present(), lifter.active);
+                if untouched && always { Ok(()) } else { self.refuse_lane_traffic() }
+            }
             Fields::Export(export) => self.outputs.lift(lifter, export),
             Fields::Scalar => Ok(()),
             _ => Err(unsupported("interpolation before the rasterizer")),
         }
     }
 
+    fn finish(&mut self, b: &mut Builder, job: &mut Job<'_>) -> Result {
+        if self.is_ngg && b.effects.iter().any(|&effect| b[effect].op.is(nature::LDS)) {
+            return self.refuse_lane_traffic();
+        } else if self.role == Role::Raster && matches!(self.source, Source::Draw) {
+            return Ok(());
+        } else if self.role == Role::Raster && b.effects.iter().any(|&effect| b[effect].op == Op::RingStore) {
+            return Err(unsupported("a domain shader that writes to its patch"));
+        }
+        let limits = job.host.stage_limits;
+        let most =
+            if let Role::Local(_) = self.role { limits.patch_components } else { limits.geometry_input_components };
+        self.rings.resolve(b, job, most)
+    }
+
     fn emit(&mut self, emitter: &mut Emitter<'_, '_>, value: Value) -> Result {
         match emitter.function[value].op {
             Op::Output => self.outputs.emit(emitter, value),
-            _ => emitter.emit_built_in(value)?,
+            Op::Input => emitter.emit_input(value)?,
+            _ => self.rings.emit(emitter, value)?,
         }
         Ok(())
     }
 
     fn declare(&mut self, emitter: &mut Emitter<'_, '_>, main: Id) -> Result<HostStage> {
         self.outputs.declare(emitter);
-        emitter.spirv.entry_point(ExecutionModel::Vertex, main, "main");
-        Ok(HostStage::Vertex)
+        self.rings.declare(emitter.spirv);
+        Ok(self.source.declare(emitter.spirv, main))
     }
 }

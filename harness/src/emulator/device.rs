@@ -223,6 +223,11 @@ impl Device {
         &self.logical.0
     }
 
+    /// The commands of `VK_EXT_mesh_shader`, which work only if that is enabled.
+    pub fn mesh_shader(&self) -> ext::mesh_shader::Device {
+        ext::mesh_shader::Device::new(self.instance(), self.handle())
+    }
+
     /// The device, as the translator sees it.
     pub fn host(&self) -> Host {
         // SAFETY: the physical device is the instance's own, and has Vulkan 1.3.

@@ -15,6 +15,7 @@ pub(super) fn record(
     state: &FixedState,
     values: &DrawValues,
     (count, instances, index): (u32, u32, Option<IndexBuffer>),
+    mesh_groups: Option<[u32; 2]>,
 ) -> Result<(), RunError> {
     let device = resources.device;
     // Without targets, the scissors bound the picture.
@@ -60,12 +61,13 @@ pub(super) fn record(
     unsafe {
         vulkan.cmd_set_scissor_with_count(commands.buffer, &scissors);
         vulkan.cmd_begin_rendering(commands.buffer, &info);
-        match indices {
-            Some(buffer) => {
+        match (mesh_groups, indices) {
+            (Some([x, y]), _) => device.mesh_shader().cmd_draw_mesh_tasks(commands.buffer, x, y, 1),
+            (None, Some(buffer)) => {
                 vulkan.cmd_bind_index_buffer(commands.buffer, buffer, 0, vk::IndexType::UINT32);
                 vulkan.cmd_draw_indexed(commands.buffer, count, instances, 0, values.vertex_offset, 0);
             }
-            None => vulkan.cmd_draw(commands.buffer, count, instances, values.vertex_offset as u32, 0),
+            (None, None) => vulkan.cmd_draw(commands.buffer, count, instances, values.vertex_offset as u32, 0),
         }
         vulkan.cmd_end_rendering(commands.buffer);
     }

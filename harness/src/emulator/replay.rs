@@ -36,7 +36,7 @@ pub fn replay(
     unsafe { prepared.record(commands.buffer, &mut resources) }?;
     match (capture.command, prepared.state()) {
         (Command::Draw { count, instances, index }, Some((state, values))) => {
-            draw::record(&commands, &mut resources, state, values, (count, instances, index))?;
+            draw::record(&commands, &mut resources, state, values, (count, instances, index), prepared.mesh_groups())?;
         }
         // SAFETY: a compute pipeline is bound with all that it uses, and the counts are within the limits.
         _ => unsafe { device.handle().cmd_dispatch(commands.buffer, groups[0], groups[1], groups[2]) },

@@ -183,7 +183,7 @@ impl Lifter<'_, '_> {
 
     /// The differences from the first lane of the quad to its second and third.
     pub(super) fn quad_gradients(&mut self, position: [Value; 3]) -> [[Value; 3]; 2] {
-        if self.shape == Shape::Single {
+        if matches!(self.shape, Shape::Single | Shape::Serial(_)) {
             return [[Value::ZERO; 3]; 2];
         }
         [0x55, 0xaa].map(|corner| {

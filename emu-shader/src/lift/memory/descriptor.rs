@@ -5,9 +5,10 @@ use emu_isa::{Buffer, Operand, Type};
 use smallvec::{SmallVec, smallvec};
 
 use super::place::{Place, Space};
-use crate::error::{ErrorKind, Result};
+use crate::error::{ErrorKind, Result, unsupported};
 use crate::ir::{Op, Value};
 use crate::lift::Lifter;
+use crate::stage::{Ring, Shape};
 
 /// The range checks, as RDNA's OOB_SELECT numbers them.
 const INDEX_AND_OFFSET: u32 = 0;
@@ -100,6 +101,11 @@ impl Lifter<'_, '_> {
         let interleave = Descriptor::INDEX_STRIDE.mask() | if rdna { 0 } else { Descriptor::ELEMENT_SIZE.mask() };
         let last = self.fixed_bits(words[3], if swizzled { modes | interleave } else { modes })?;
         let mut size = Value::ONES;
+        let mut terms = *operands;
+        if let Some(ring) = self.ring_at([&mut terms.scalar_offset, &mut terms.offset, &mut terms.index]) {
+            let fixed = second.zip(last).ok_or_else(|| unsupported("a ring whose descriptor the GPU computes"))?;
+            return Ok(self.ring_places(ring, terms, fixed, extent));
+        }
         if let (Some(second), Some(last)) = (second, last) {
             let (stride, adds_lane) = (Descriptor::STRIDE.of(second), Descriptor::ADD_TID_ENABLE.of(last) != 0);
             let check = match (rdna, stride) {
@@ -122,6 +128,23 @@ impl Lifter<'_, '_> {
             words[index] = fixed.map_or(words[index], |bits| self.b.constant(bits));
         }
         Ok(self.checked_places(Space::Global(handle), &Operands { descriptor: words, ..*operands }, extent))
+    }
+
+    /// A ring is not memory on the host, so only the V#'s way of addressing counts.
+    fn ring_places(
+        &mut self,
+        ring: Ring,
+        operands: Operands,
+        (second, mut last): (u32, u32),
+        extent: Extent,
+    ) -> Places {
+        if self.shape == Shape::Single {
+            last &= !Descriptor::ADD_TID_ENABLE.mask();
+        }
+        let descriptor = [0, second, u32::MAX, last].map(|word| self.b.constant(word));
+        let mut places = self.checked_places(Space::Ring(ring), &Operands { descriptor, ..operands }, extent);
+        places.iter_mut().for_each(|place| place.valid = Value::TRUE);
+        places
     }
 
     /// Scratch interleaves the dwords of a wave's lanes, so a scalar offset counts the bytes of all of them.

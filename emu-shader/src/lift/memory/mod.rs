@@ -12,6 +12,7 @@ mod transfer;
 use emu_isa::{Fields, Operand, Type};
 use smallvec::SmallVec;
 
+pub(crate) use self::place::{Place, Space};
 use super::Lifter;
 use crate::error::{Result, unsupported};
 use crate::ir::Value;
@@ -37,7 +38,8 @@ impl Lifter<'_, '_> {
             Fields::Flat(fields) => self.flat_memory(fields),
             Fields::Ds(fields) => self.data_share(fields),
             _ => Err(unsupported("this instruction")),
-        }
+        }?;
+        if self.rings.has_atomic { Err(unsupported("an atomic on what one stage leaves for the next")) } else { Ok(()) }
     }
 
     /// An ALU source that names memory: `lds_direct`, or the bounds of an aperture.

@@ -2,6 +2,7 @@
 
 use crate::ir::{Access, Atomic, Op, Value};
 use crate::lift::Lifter;
+use crate::stage::Ring;
 
 /// A kind of memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -10,6 +11,8 @@ pub(crate) enum Space {
     Global(Value),
     Lds,
     Scratch,
+    /// What one stage leaves for the next.
+    Ring(Ring),
 }
 
 /// Where some consecutive bytes are.
@@ -49,17 +52,30 @@ impl Lifter<'_, '_> {
         (address, Access { bytes, offset, unaligned: place.unaligned, atomic, coherent: place.coherent }.encode())
     }
 
+    /// The ring that a load or a store goes to, and its address there.
+    #[inline]
+    fn in_ring(&mut self, place: &Place, stores: bool) -> Option<(Ring, Value)> {
+        let ring = match place.space {
+            Space::Ring(ring) => ring,
+            Space::Lds => self.rings.lds?[usize::from(stores)],
+            _ => return None,
+        };
+        Some((ring, self.b.add(place.address, place.offset)))
+    }
+
     /// Up to 16 bytes, as dwords. It is safe in any lane.
     pub fn load(&mut self, place: &Place, bytes: u32) -> [Value; 4] {
         let mut dwords = [Value::ZERO; 4];
         if place.valid == Value::FALSE {
             return dwords;
+        } else if let Some((ring, address)) = self.in_ring(place, false) {
+            return self.ring_load(ring, address, bytes);
         }
         let (address, imm) = self.access(place, bytes, Atomic::default());
         let b = &mut *self.b;
         let loaded = match place.space {
             Space::Global(handle) => b.op_with(Op::Load, imm, &[handle, address]),
-            Space::Lds => b.op_with(Op::LdsLoad, imm, &[address]),
+            Space::Lds | Space::Ring(_) => b.op_with(Op::LdsLoad, imm, &[address]),
             Space::Scratch => {
                 let lane = b.lane_id();
                 b.op_with(Op::ScratchLoad, imm, &[lane, address])
@@ -79,13 +95,17 @@ impl Lifter<'_, '_> {
 
     /// Stores up to 16 bytes in the lanes of `mask`.
     pub fn store(&mut self, mask: Value, place: &Place, bytes: u32, data: &[Value]) {
-        let access = self.access(place, bytes, Atomic::default());
         let data = &data[..bytes.div_ceil(4) as usize];
+        if let Some((ring, address)) = self.in_ring(place, true) {
+            return self.ring_store(mask, ring, address, bytes, data);
+        }
+        let access = self.access(place, bytes, Atomic::default());
         self.change([Op::Store, Op::LdsStore, Op::ScratchStore], mask, place, access, data);
     }
 
     /// An atomic on 4 or 8 bytes in the lanes of `mask`. `data` is the dwords of its operands. Returns the old value.
     pub fn atomic(&mut self, mask: Value, place: &Place, atomic: Atomic, bytes: u32, data: &[Value]) -> [Value; 2] {
+        self.rings.has_atomic |= self.in_ring(place, true).is_some();
         let one = [self.b.constant(1), Value::ZERO];
         let unbounded = data.iter().all(|&dword| dword == Value::ONES);
         let (atomic, data) = match atomic {
@@ -114,7 +134,7 @@ impl Lifter<'_, '_> {
                 args[1] = handle;
                 (ops[0], 2)
             }
-            Space::Lds => (ops[1], 1),
+            Space::Lds | Space::Ring(_) => (ops[1], 1),
             Space::Scratch => {
                 args[1] = self.b.lane_id();
                 (ops[2], 2)

@@ -45,6 +45,7 @@ impl Spread {
         let filled = match waves.shape {
             Shape::Workgroup(size) => size.iter().product::<u32>().div_ceil(waves.width).min(waves.carried),
             Shape::Quad | Shape::Single => 1,
+            Shape::Serial(lanes) => lanes,
         };
         self.copies.clear();
         self.copies_of.clear();

@@ -1,0 +1,212 @@
+//! The legacy geometry stage: the export shader before it, and the copy shader within it.
+
+use emu_guest::reg::{self, VGT_GS_INSTANCE_CNT as instancing};
+use emu_guest::{Program, Stage};
+use emu_isa::Fields;
+use emu_spirv::Id;
+use emu_spirv::spv::{self, BuiltIn, ExecutionMode, ExecutionModel};
+
+use super::copy::Copy;
+use super::interface::Sink;
+use super::ngg::Group;
+use super::outputs::Outputs;
+use super::ring::{Lanes, Layout, Ring, Rings};
+use super::source::{Primitive, Source};
+use super::vertex::{Role, Vertex};
+use super::{Abi, Shape};
+use crate::emit::Emitter;
+use crate::error::{Result, past_limit, unsupported};
+use crate::ir::{Builder, Op, Value};
+use crate::job::Job;
+use crate::lift::{Lifter, Reg};
+use crate::translator::Translator;
+use crate::{Error, HostStage};
+
+/// The targets that stand for the two messages.
+const EMIT: u8 = 48;
+const CUT: u8 = 49;
+
+/// The vertices emitted so far.
+const COUNT: Reg = Reg::stage(0);
+
+/// What Vulkan promises of a geometry shader, and the dwords that the hardware's ring holds for one primitive.
+const MOST_INSTANCES: u32 = 32;
+const MOST_VERTICES: u32 = 256;
+const MOST_DWORDS: u32 = 1 << 15;
+
+/// What a program makes of each primitive.
+#[derive(Clone, Copy)]
+pub(super) struct Amplification {
+    pub input: Primitive,
+    pub output: Primitive,
+    pub instances: u32,
+    /// The most that one instance emits.
+    pub vertices: u32,
+}
+
+impl Amplification {
+    pub fn new(job: &mut Job<'_>, source: &Source, has_geometry: bool) -> Result<Self> {
+        let input = source.primitive(job)?;
+        if !has_geometry {
+            let output = input.drawn().0;
+            return Ok(Self { input, output, instances: 1, vertices: output.vertices() });
+        }
+        let instances = if job.flag(instancing::ENABLE) { job.field(instancing::CNT).max(1) } else { 1 };
+        let vertices = job.field(reg::VGT_GS_MAX_VERT_OUT::MAX_VERT_OUT).max(1);
+        Ok(Self { input, output: Primitive::emitted(job)?, instances, vertices })
+    }
+
+    /// Declares a geometry shader that emits up to `vertices`.
+    pub fn declare(
+        self,
+        emitter: &mut Emitter<'_, '_>,
+        main: Id,
+        outputs: &Outputs,
+        vertices: u32,
+    ) -> Result<HostStage> {
+        if self.instances > MOST_INSTANCES {
+            return Err(past_limit("instances of a geometry shader", MOST_INSTANCES));
+        }
+        let room = room(emitter.job, outputs);
+        if vertices > room {
+            let reason = format!("the host's geometry shader emits at most {room} vertices of this size");
+            emitter.job.approximate(emitter.program.stage, 0, &reason);
+        }
+        let output = match self.output {
+            Primitive::Point => ExecutionMode::OutputPoints,
+            Primitive::Line => ExecutionMode::OutputLineStrip,
+            _ => ExecutionMode::OutputTriangleStrip,
+        };
+        let spirv = &mut *emitter.spirv;
+        spirv.entry_point(ExecutionModel::Geometry, main, "main");
+        spirv.execution_mode(main, self.input.input_mode(), &[]);
+        spirv.execution_mode(main, ExecutionMode::Invocations, &[self.instances]);
+        spirv.execution_mode(main, output, &[]);
+        spirv.execution_mode(main, ExecutionMode::OutputVertices, &[vertices.min(room)]);
+        Ok(HostStage::Geometry)
+    }
+}
+
+/// The vertices of this size that a geometry shader of the host can emit.
+pub(super) fn room(job: &Job<'_>, outputs: &Outputs) -> u32 {
+    (job.host.stage_limits.geometry_output_components / outputs.components()).min(MOST_VERTICES)
+}
+
+/// Translates an export shader, or the first half of a merged program. Returns what one vertex leaves in the ring.
+pub(super) fn export(
+    translator: &mut Translator,
+    job: &mut Job<'_>,
+    program: Program,
+    source: &Source,
+    ring: Ring,
+) -> Result<Layout, Error> {
+    let mut vertex = Vertex::new(source, Role::Export(ring));
+    translator.compile(job, program, &mut vertex)?;
+    Ok(vertex.rings.outputs())
+}
+
+pub(super) fn translate(translator: &mut Translator, job: &mut Job<'_>, source: &Source) -> Result<(), Error> {
+    let program = job.program(Stage::Gs);
+    let mut shape = Amplification::new(job, source, true).map_err(|fault| translator.refuse(job, program, fault))?;
+    // A merged program always has its inputs in LDS and its outputs in memory.
+    let on_chip = if program.merged { 1 } else { job.field(reg::VGT_GS_MODE::ONCHIP) };
+    let (ring, step) = match on_chip {
+        0 => (Ring::Exported, 1),
+        _ => (Ring::Lds, job.field(reg::VGT_ESGS_RING_ITEMSIZE::ITEMSIZE)),
+    };
+    let first = if program.merged { program } else { job.program(Stage::Es) };
+    let inputs = export(translator, job, first, source, ring)?.repeated(shape.input.vertices(), 4 * step);
+
+    let (last, mut copy) = (job.program(Stage::Vs), Copy::new(job, on_chip == 3, shape.output == Primitive::Point));
+    translator.lift(job, last, &mut copy)?;
+    let mut rings = Rings::new(inputs, Lanes::One);
+    (shape.vertices, rings.emitted) = copy.capacity(shape.vertices);
+    if rings.emitted > MOST_DWORDS {
+        return Err(translator.refuse(job, last, past_limit("dwords emitted for one primitive", MOST_DWORDS)));
+    }
+    translator.compile(job, program, &mut Geometry { shape, on_chip, step, copy, rings })
+}
+
+struct Geometry {
+    shape: Amplification,
+    /// VGT_GS_MODE.ONCHIP: 1 with the inputs in LDS, and 3 with the outputs there too.
+    on_chip: u32,
+    /// Dwords from one input vertex to the next.
+    step: u32,
+    copy: Copy,
+    rings: Rings,
+}
+
+impl Abi for Geometry {
+    fn shape(&self) -> Shape {
+        Shape::Single
+    }
+
+    fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
+        lifter.set(COUNT, Value::ZERO);
+        lifter.rings.emitted = self.copy.ring();
+        lifter.rings.lds = (self.on_chip != 0).then_some([Ring::Lds, Ring::Emitted]);
+        let sgpr = lifter.load_user_data();
+        let inputs = if self.on_chip == 0 { lifter.ring_base(Ring::Exported) } else { Value::ZERO };
+        let outputs = if self.on_chip == 3 { Value::ZERO } else { lifter.ring_base(Ring::Emitted) };
+        let [primitive, instance] = [BuiltIn::PrimitiveId, BuiltIn::InvocationId].map(|it| lifter.b.built_in(it));
+        if lifter.program.merged {
+            let group =
+                Group { primitives: lifter.b.constant(1), primitive, instance, step: self.step, ..Group::default() };
+            group.launch(lifter, self.shape.input.vertices(), [Value::UNDEF; 4]);
+            lifter.set(Reg::sgpr(2), outputs);
+            return Ok(());
+        }
+        let [a, b, c, d, e, f] = [0, 1, 2, 3, 4, 5].map(|vertex| lifter.b.add(inputs, vertex * self.step));
+        lifter.pass_vectors(0, [a, b, primitive, c, d, e, f, instance]);
+        // After the ring's offset come the wave's number and the scratch offset.
+        lifter.pass_scalars(sgpr, [outputs, Value::ZERO, Value::ZERO]);
+        Ok(())
+    }
+
+    fn lift(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
+        if lifter.inst.fields != Fields::Scalar {
+            return Err(unsupported("an export or an interpolation in a geometry shader"));
+        }
+        let message = lifter.inst.literal;
+        let (cuts, emits) = (message & 0x10 != 0, message & 0x20 != 0);
+        if !matches!(message & 15, 2 | 3) || !cuts && !emits {
+            return Ok(());
+        } else if message >> 8 & 3 != 0 {
+            return Err(unsupported("a geometry shader with several streams"));
+        }
+        let active = lifter.filled_and_active();
+        if emits {
+            let count = lifter.b.narrow(lifter.get(COUNT), active);
+            let (fits, next) = (lifter.b.ult(count, self.shape.vertices), lifter.b.add(count, 1));
+            let mask = lifter.b.both(active, fits);
+            self.copy.replay(lifter, count, mask);
+            Sink { target: EMIT, enable: 1 }.write(lifter.b, mask, [Value::UNDEF; 4]);
+            lifter.write_lanes(COUNT, active, next);
+        }
+        Sink { target: CUT, enable: cuts.into() }.write(lifter.b, active, [Value::UNDEF; 4]);
+        Ok(())
+    }
+
+    fn finish(&mut self, b: &mut Builder, job: &mut Job<'_>) -> Result {
+        self.rings.resolve(b, job, 0)
+    }
+
+    fn emit(&mut self, emitter: &mut Emitter<'_, '_>, value: Value) -> Result {
+        let inst = &emitter.function[value];
+        match (inst.op, Sink::of(inst.imm).target) {
+            (Op::Output, EMIT) => emitter.spirv.op_void(spv::Op::EmitVertex, &[]),
+            (Op::Output, CUT) => emitter.spirv.op_void(spv::Op::EndPrimitive, &[]),
+            (Op::Output, _) => self.copy.outputs.emit(emitter, value),
+            (Op::Input, _) => emitter.emit_input(value)?,
+            _ => self.rings.emit(emitter, value)?,
+        }
+        Ok(())
+    }
+
+    fn declare(&mut self, emitter: &mut Emitter<'_, '_>, main: Id) -> Result<HostStage> {
+        self.copy.outputs.declare(emitter);
+        self.rings.declare(emitter.spirv);
+        self.shape.declare(emitter, main, &self.copy.outputs, self.shape.vertices)
+    }
+}

@@ -1,0 +1,147 @@
+//! An NGG program as a geometry shader: one invocation carries the wave of one primitive, with private LDS.
+//!
+//! The first half of a geometry program runs in the host stage before, and its results are put back in LDS.
+
+use emu_guest::{Program, reg};
+use emu_spirv::Id;
+use emu_spirv::spv::BuiltIn;
+
+use super::strips::Exported;
+use super::{FIRST_TRIANGLE, Group, write_primitive};
+use crate::emit::Emitter;
+use crate::error::{Result, past_limit};
+use crate::ir::{Builder, Op, Value};
+use crate::job::Job;
+use crate::lift::{Lifter, Place, Space};
+use crate::stage::geometry::{self, Amplification};
+use crate::stage::outputs::Outputs;
+use crate::stage::ring::{Lanes, Ring, Rings};
+use crate::stage::source::{Primitive, Source};
+use crate::stage::vertex::pass_legacy_scalars;
+use crate::stage::{Abi, Shape, relay};
+use crate::translator::Translator;
+use crate::{Error, HostStage, WaveForm};
+
+/// Translates a program that needs a whole primitive, and the stage that feeds it.
+pub(in crate::stage) fn translate(
+    translator: &mut Translator,
+    job: &mut Job<'_>,
+    program: Program,
+    source: &Source,
+    has_geometry: bool,
+) -> Result<(), Error> {
+    let shape =
+        Amplification::new(job, source, has_geometry).map_err(|fault| translator.refuse(job, program, fault))?;
+    if shape.vertices > program.wave.lanes() {
+        let what = "vertices from one primitive of an NGG program, where no mesh shader can run it";
+        return Err(translator.refuse(job, program, past_limit(what, program.wave.lanes())));
+    }
+    let corners = shape.input.vertices();
+    let step = has_geometry.then(|| job.field(reg::VGT_ESGS_RING_ITEMSIZE::ITEMSIZE));
+    let inputs = match step {
+        Some(step) => geometry::export(translator, job, program, source, Ring::Lds)?.repeated(corners, 4 * step),
+        None => {
+            relay::add(job, source, program.stage, corners).map_err(|fault| translator.refuse(job, program, fault))?
+        }
+    };
+    let (outputs, exported, rings) = (Outputs::default(), Exported::default(), Rings::new(inputs, Lanes::Unfollowed));
+    translator.compile(job, program, &mut Serial { source, shape, step, outputs, exported, rings })
+}
+
+struct Serial<'a> {
+    source: &'a Source,
+    shape: Amplification,
+    /// For a geometry program, the dwords from one input vertex to the next.
+    step: Option<u32>,
+    outputs: Outputs,
+    exported: Exported,
+    rings: Rings,
+}
+
+impl Serial<'_> {
+    /// The most primitives that it exports.
+    fn primitives(&self) -> u32 {
+        if self.step.is_some() { self.shape.vertices } else { 1 }
+    }
+
+    fn restore_lds(&self, lifter: &mut Lifter<'_, '_>, mask: Value) {
+        for &(ring, address) in self.rings.inputs.cells.keys() {
+            let address = lifter.b.constant(address);
+            let data = lifter.ring_load(ring, address, 4);
+            lifter.store(mask, &Place::new(Space::Lds, address, 0), 4, &data);
+        }
+    }
+}
+
+impl Abi for Serial<'_> {
+    fn shape(&self) -> Shape {
+        Shape::Serial(self.shape.vertices)
+    }
+
+    fn least_form(&self, _: WaveForm) -> WaveForm {
+        WaveForm::Subgroup
+    }
+
+    fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
+        self.outputs = Outputs::new(lifter, self.shape.output == Primitive::Point);
+        self.exported = Exported::new(self.shape.vertices, self.primitives());
+        let (sgpr, b) = (lifter.load_user_data(), &mut *lifter.b);
+        let [primitive, instance] = [BuiltIn::PrimitiveId, BuiltIn::InvocationId].map(|input| b.built_in(input));
+        let (lane, exported, primitives) = (b.lane_id(), b.constant(self.shape.vertices), b.constant(1));
+        let (first_lane, group) =
+            (b.ult(lane, 1), Group { primitives, exported, primitive, instance, ..Group::default() });
+        self.outputs.thread = lane;
+        if let Some(step) = self.step {
+            self.restore_lds(lifter, first_lane);
+            Group { step, ..group }.launch(lifter, self.shape.input.vertices(), [Value::UNDEF; 4]);
+            return Ok(());
+        }
+        let (_, first, step) = self.shape.input.drawn();
+        let corner = b.mul(lane, step);
+        let corner = b.add(corner, first);
+        let vertex = relay::host_vertex(lifter, corner);
+        let mut vectors = self.source.vectors(lifter, vertex);
+        if lifter.program.ngg {
+            let group = Group { vertices: exported, off_chip: self.source.off_chip(lifter), ..group };
+            group.launch(lifter, self.shape.vertices, vectors);
+            return Ok(());
+        }
+        vectors[2] = primitive;
+        lifter.pass_vectors(0, vectors);
+        let sgpr = pass_legacy_scalars(lifter, self.source, sgpr)?;
+        lifter.pass_scalars(sgpr, [Value::ZERO]);
+        write_primitive(lifter.b, &self.outputs, first_lane, FIRST_TRIANGLE);
+        Ok(())
+    }
+
+    fn lift(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
+        super::lift(lifter, &mut self.outputs)
+    }
+
+    fn finish(&mut self, b: &mut Builder, job: &mut Job<'_>) -> Result {
+        self.rings.resolve(b, job, 0)
+    }
+
+    fn emit(&mut self, emitter: &mut Emitter<'_, '_>, value: Value) -> Result {
+        match emitter.function[value].op {
+            Op::Output => self.exported.keep(emitter, &self.outputs, value),
+            Op::Input => emitter.emit_input(value)?,
+            _ => self.rings.emit(emitter, value)?,
+        }
+        Ok(())
+    }
+
+    fn before_return(&mut self, emitter: &mut Emitter<'_, '_>) -> Result {
+        self.exported.draw(emitter, &mut self.outputs, self.shape.output);
+        Ok(())
+    }
+
+    fn declare(&mut self, emitter: &mut Emitter<'_, '_>, main: Id) -> Result<HostStage> {
+        self.outputs.declare(emitter);
+        self.rings.declare(emitter.spirv);
+        // Primitives that form strips take no more vertices than were exported, and others take more.
+        let unjoined = self.primitives() * self.shape.output.vertices();
+        let vertices = unjoined.min(geometry::room(emitter.job, &self.outputs)).max(self.shape.vertices);
+        self.shape.declare(emitter, main, &self.outputs, vertices)
+    }
+}

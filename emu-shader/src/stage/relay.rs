@@ -1,0 +1,82 @@
+//! A generated stage that only names its vertex, for a guest program that runs in a later host stage.
+
+use emu_guest::Stage;
+use emu_spirv::spv::{BuiltIn, StorageClass};
+use emu_spirv::{Builder, Id};
+
+use super::ring::{Bank, Cell, Layout, Ring};
+use super::source::Source;
+use crate::error::{Result, past_limit};
+use crate::ir::Value;
+use crate::job::Job;
+use crate::lift::Lifter;
+use crate::{Module, WaveForm};
+
+/// Adds the module, and returns what a stage with that many input vertices can load. A patch goes with every vertex.
+pub(super) fn add(job: &mut Job<'_>, source: &Source, guest_stage: Stage, vertices: u32) -> Result<Layout> {
+    let (patch, mut layout) = (source.inputs(), Layout::of_launch(vertices));
+    let mut quads: Vec<Cell> = Vec::new();
+    for (&key, &cell) in &patch.cells {
+        let quad = Cell { slot: cell.slot / 4, ..cell };
+        let index = quads.iter().position(|&known| known == quad).unwrap_or(quads.len());
+        quads.extend((index == quads.len()).then_some(quad));
+        layout.cells.insert(key, Cell { bank: Bank::Input, vertex: 0, slot: 4 * (1 + index as u32) + cell.slot % 4 });
+        layout.slots = 4 * (1 + quads.len() as u32);
+        if layout.slots > job.host.stage_limits.geometry_input_components {
+            let what = "dwords of a patch, for a program that culls after tessellation";
+            return Err(past_limit(what, job.host.stage_limits.geometry_input_components - 4));
+        }
+    }
+
+    let mut spirv = Builder::new();
+    let void = spirv.void();
+    let main = spirv.begin_function(void, &[]).id;
+    let outputs = layout.vertex_variable(&mut spirv, StorageClass::Output, false);
+    let points = (patch.slots != 0).then(|| patch.vertex_variable(&mut spirv, StorageClass::Input, true));
+    let constants = (patch.patch_slots != 0).then(|| patch.patch_variable(&mut spirv, StorageClass::Input));
+    let mut values = vec![name_of_vertex(&mut spirv, source)];
+    for quad in quads {
+        let pointer = match quad.bank {
+            Bank::Input => points.map(|points| spirv.member(points, &[quad.vertex, quad.slot])),
+            _ => constants.map(|constants| spirv.member(constants, &[quad.slot])),
+        };
+        values.extend(pointer.map(|pointer| spirv.load(pointer)));
+    }
+    for (index, value) in (0..).zip(values) {
+        let pointer = spirv.member(outputs, &[index]);
+        spirv.store(pointer, value);
+    }
+    spirv.op_void(emu_spirv::spv::Op::Return, &[]);
+    spirv.end_function();
+    let (stage, words) = (source.declare(&mut spirv, main), spirv.finish());
+    let module = Module { stage, guest_stage, words, subgroup_size: None, form: WaveForm::Lane, form_reason: None };
+    job.shader.modules.push(module);
+    Ok(layout)
+}
+
+/// The values of [`Source::host_vertex`], as a vector of four floats.
+fn name_of_vertex(spirv: &mut Builder, source: &Source) -> Id {
+    let (uint, float, zero) = (spirv.u32(), spirv.f32(), spirv.const_f32(0.0));
+    let (triple, quad) = (spirv.vector(float, 3), spirv.vector(float, 4));
+    let load = |spirv: &mut Builder, built_in, ty| {
+        let variable = spirv.builtin(built_in, StorageClass::Input, ty);
+        let value = spirv.load(variable);
+        if ty == uint { spirv.bitcast(float, value) } else { spirv.swizzle(value, &[0, 1]) }
+    };
+    let parts = match source {
+        Source::Draw => {
+            vec![load(spirv, BuiltIn::VertexIndex, uint), load(spirv, BuiltIn::InstanceIndex, uint), zero, zero]
+        }
+        Source::Tessellator(_) => {
+            vec![load(spirv, BuiltIn::TessCoord, triple), load(spirv, BuiltIn::PrimitiveId, uint), zero]
+        }
+    };
+    spirv.construct(quad, &parts)
+}
+
+/// What the generated stage says of one of the input vertices.
+pub(super) fn host_vertex(lifter: &mut Lifter<'_, '_>, vertex: Value) -> [Value; 3] {
+    let address = lifter.b.shl(vertex, 4);
+    let [first, second, third, _] = lifter.ring_load(Ring::Launch, address, 12);
+    [first, second, third]
+}

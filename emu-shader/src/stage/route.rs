@@ -1,0 +1,41 @@
+//! Chooses the host stages for a draw's work before the rasterizer.
+
+use emu_guest::reg::{self, VGT_SHADER_STAGES_EN as stages};
+use emu_guest::{Program, Stage};
+
+use super::source::Source;
+use super::vertex::{Role, Vertex};
+use super::{geometry, hull, ngg};
+use crate::Error;
+use crate::job::Job;
+use crate::translator::Translator;
+
+impl Job<'_> {
+    /// The program of a stage before the rasterizer. The code then depends on its wave size.
+    pub(super) fn program(&mut self, stage: Stage) -> Program {
+        if self.guest.isa.is_rdna() {
+            self.flag(match stage {
+                Stage::Ls | Stage::Hs => stages::HS_W32_EN,
+                Stage::Es | Stage::Gs => stages::GS_W32_EN,
+                _ => stages::VS_W32_EN,
+            });
+        }
+        Program::new(self.guest.isa, self.guest.registers, stage)
+    }
+}
+
+pub(super) fn translate(translator: &mut Translator, job: &mut Job<'_>) -> Result<(), Error> {
+    let source = if job.flag(stages::HS_EN) { hull::translate(translator, job)? } else { Source::Draw };
+    let has_geometry = job.flag(stages::GS_EN);
+    if job.guest.isa.is_rdna() && job.flag(stages::PRIMGEN_EN) {
+        return ngg::translate(translator, job, &source, has_geometry);
+    } else if has_geometry {
+        return geometry::translate(translator, job, &source);
+    }
+    let program = job.program(Stage::Vs);
+    if matches!(source, Source::Draw) && job.flag(reg::VGT_PRIMITIVEID_EN::PRIMITIVEID_EN) {
+        // No vertex shader of the host knows its primitive.
+        return ngg::by_primitive(translator, job, program, &source, false);
+    }
+    translator.compile(job, program, &mut Vertex::new(&source, Role::Raster))
+}

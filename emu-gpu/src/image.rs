@@ -121,6 +121,9 @@ impl ImageUse {
 
 impl ImageBinding {
     /// The view to bind, or none for a null descriptor: one that is no image, or not of the kind the shader declares.
+    ///
+    /// Junk that a shader never uses can look like an image. Bind null where there is no image at its address, before
+    /// asking for the view.
     pub fn view(&self) -> Result<Option<ImageView>, Unsupported> {
         let Self { descriptor, usage, isa } = self;
         let code = descriptor.get(ImageDescriptor::format_field(*isa));

@@ -45,8 +45,9 @@ impl Sampler {
             0 => Address::REPEAT,
             1 => Address::MIRRORED_REPEAT,
             2 => Address::CLAMP_TO_EDGE,
-            4 | 6 => Address::CLAMP_TO_BORDER,
-            _ => Address::MIRROR_CLAMP_TO_EDGE,
+            3 => Address::MIRROR_CLAMP_TO_EDGE,
+            // The shader mirrors, and stops halfway into the border.
+            _ => Address::CLAMP_TO_BORDER,
         });
         let [min_lod, max_lod] = match get(S::MIP_FILTER) {
             // Just above 0, so that level 0 is used and minification is still told from magnification.

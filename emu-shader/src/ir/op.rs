@@ -304,6 +304,8 @@ operations! {
     Image () -> V = Own(Image), CPU, HANDLE;
     /// The same for an S#. Bit 0 of the immediate says that it compares, bit 1 that its image has integers.
     Sampler () -> V = Own(Image), CPU, HANDLE;
+    /// What `v_cubeid_f32`, `v_cubesc_f32`, `v_cubetc_f32` and `v_cubema_f32` make of a direction.
+    Cube (F, F, F) -> V = Own(Image);
     /// One image or sampler of an array.
     Entry (V, U) -> V = Own(Image);
     /// One to four components, as an operand of the operations below.
@@ -323,7 +325,7 @@ operations! {
     ImageRead (V, V, U) -> V = Own(Image), READS, GLOBAL;
     /// Image, coordinates, data and sample. The immediate is 1 if other workgroups are to see it.
     ImageWrite (B, V, V, V) -> N = Own(Image), MASKED, EFFECT, GLOBAL;
-    /// Image, coordinates, data, the value to compare with, and sample. The immediate is an `Atomic`.
+    /// Image, coordinates, data, the value to compare with, and sample. The immediate is an `Access`.
     ImageAtomic (B, V, V, U) -> U = Own(Image), MASKED, READS, EFFECT, GLOBAL, VARIES;
 
     // Stages.

@@ -44,6 +44,12 @@ fn find(sources: &[capture::Image], address: u64) -> Option<usize> {
     sources.iter().position(|image| image.address == address)
 }
 
+/// The index of the image that a binding shows, and the view. Junk is seldom the address of an image.
+fn find_view(sources: &[capture::Image], binding: &ImageBinding) -> Result<Option<(usize, ImageView)>, RunError> {
+    let Some(index) = find(sources, binding.descriptor.address()) else { return Ok(None) };
+    Ok(binding.view()?.map(|view| (index, view)))
+}
+
 fn missing(address: u64) -> RunError {
     RunError::Image { address, reason: "the draw renders to it, and the capture does not have it" }
 }
@@ -86,8 +92,7 @@ fn gather_uses(
         }
     }
     for binding in prepared.images() {
-        let Some(view) = binding.view()? else { continue };
-        let Some(index) = find(sources, view.address) else { continue };
+        let Some((index, view)) = find_view(sources, binding)? else { continue };
         let holder = all.iter().find(|(_, uses)| uses.stencil == Some(index)).map_or(index, |(&holder, _)| holder);
         let uses = all.entry(holder).or_default();
         uses.usage |= view.usage;
@@ -242,7 +247,7 @@ impl Binder for Resources<'_> {
     }
 
     fn image(&mut self, binding: &ImageBinding) -> Result<(vk::ImageView, vk::ImageLayout), RunError> {
-        let view = match binding.view()?.and_then(|view| Some((find(self.sources, view.address)?, view))) {
+        let view = match find_view(self.sources, binding)? {
             Some((index, ImageView { view_type: kind, format, components, range, usage, min_lod, samples, .. })) => {
                 self.view(index, View { kind, format, components, range, usage, min_lod }, samples)?.0
             }

@@ -1,6 +1,7 @@
 //! Emits the operations that `Owner::Image` owns.
 
 mod bindings;
+mod cube;
 
 use emu_guest::Number;
 use emu_spirv::{Access, Id, Level, TexelOffset, spv};
@@ -9,7 +10,7 @@ pub(super) use self::bindings::Images;
 use super::Emitter;
 use crate::ViewType;
 use crate::error::Result;
-use crate::ir::{Class, Op, Sampling, Usage, Value};
+use crate::ir::{self, Class, Op, Sampling, Usage, Value};
 
 impl Emitter<'_, '_> {
     pub(super) fn emit_image(&mut self, value: Value) -> Result {
@@ -17,6 +18,7 @@ impl Emitter<'_, '_> {
         match inst.op {
             Op::Image | Op::Sampler => return self.bind_descriptor(value),
             Op::FloatVector | Op::IntVector => self.emit_vector(value, inst.op.row().args[0]),
+            Op::Cube => self.emit_cube(value),
             Op::ImageSample | Op::ImageSampleLod | Op::ImageGather | Op::ImageLod => self.emit_sample(value),
             Op::ImageFetch | Op::ImageRead => {
                 let (usage, coordinates) = (self.usage(args[0]), self.id(args[1], Class::V));
@@ -48,7 +50,7 @@ impl Emitter<'_, '_> {
                 let [data, expected, sample] = [3, 4, 5].map(|at| self.uint(args[at]));
                 let pointer = self.spirv.texel_pointer(image, coordinates, Some(sample));
                 self.mark_entry(args[1], pointer);
-                let old = self.texel_atomic(inst.imm, pointer, data, expected);
+                let old = self.atomic(pointer, ir::Access::decode(inst.imm).atomic, data, expected);
                 self.define(value, old, Class::U);
                 self.note_access(args[1], true, true);
             }
@@ -56,10 +58,6 @@ impl Emitter<'_, '_> {
             _ => {}
         }
         Ok(())
-    }
-
-    fn texel_atomic(&mut self, _: u32, pointer: Id, data: Id, _: Id) -> Id {
-        self.spirv.atomic_i_add(pointer, spv::Scope::Device, spv::MemorySemantics::empty(), data)
     }
 
     fn emit_vector(&mut self, value: Value, class: Class) {

@@ -142,32 +142,10 @@ impl Floats<'_> {
     }
 
     /// What one of the four cube instructions makes of a direction.
-    fn cube(&mut self, op: Guest, [x, y, z]: [Value; 3]) -> Value {
-        let sizes = [x, y, z].map(|axis| self.abs(axis));
-        let [z_over_x, z_over_y, y_over_x] = [(0, 2), (1, 2), (0, 1)].map(|(a, b)| self.le(sizes[a], sizes[b]));
-        let z_is_major = self.b.both(z_over_x, z_over_y);
-        let by_sign = |floats: &mut Self, axis, negative, positive| {
-            let is_negative = floats.with(Op::FLt, axis, 0.0);
-            floats.b.select(is_negative, negative, positive)
-        };
-        let faces = match op {
-            Guest::v_cubeid_f32 => [(x, 0.0), (y, 2.0), (z, 4.0)].map(|(axis, face)| {
-                let (negative, positive) = (self.constant(face + 1.0), self.constant(face));
-                by_sign(self, axis, negative, positive)
-            }),
-            Guest::v_cubesc_f32 => {
-                let (minus_x, minus_z) = (self.neg(x), self.neg(z));
-                [by_sign(self, x, z, minus_z), x, by_sign(self, z, minus_x, x)]
-            }
-            Guest::v_cubetc_f32 => {
-                let (minus_y, minus_z) = (self.neg(y), self.neg(z));
-                [minus_y, by_sign(self, y, minus_z, z), minus_y]
-            }
-            _ => [x, y, z],
-        };
-        let minor = self.b.select(y_over_x, faces[1], faces[0]);
-        let value = self.b.select(z_is_major, faces[2], minor);
-        if op == Guest::v_cubema_f32 { self.add(value, value) } else { value }
+    fn cube(&mut self, op: Guest, direction: [Value; 3]) -> Value {
+        let parts = [Guest::v_cubeid_f32, Guest::v_cubesc_f32, Guest::v_cubetc_f32];
+        let projected = self.b.op(Op::Cube, &direction);
+        self.b.extract(projected, parts.iter().position(|&part| part == op).unwrap_or(3) as u32)
     }
 }
 

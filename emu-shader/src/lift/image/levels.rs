@@ -101,6 +101,16 @@ impl Lifter<'_, '_> {
         self.b.fmul(real, 1.0 / 256.0)
     }
 
+    /// Vulkan leaves a least level of detail above the sampler's greatest undefined.
+    pub(super) fn below_most_lod(&mut self, sampler: &Descriptor, least: Value) -> Value {
+        let [most, filter] = [S::MAX_LOD, S::MIP_FILTER].map(|field| self.b.field(&sampler.dwords, field));
+        let (unfiltered, first_level) = (self.b.eq(filter, 0), self.b.umin(most, (256.0 * JUST_MINIFIED) as u32));
+        let most = self.b.select(unfiltered, first_level, most);
+        let most = self.by_cpu(most);
+        let most = self.fixed_point(most);
+        self.on_floats(Op::FMin, least, most)
+    }
+
     fn blend_levels(&mut self, sampler: &Descriptor, finer: Value, coarser: Value, share: Value) -> Value {
         let difference = self.b.fsub(coarser, finer);
         let mean = self.b.op(Op::Fma, &[difference, share, finer]);

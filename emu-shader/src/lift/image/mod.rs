@@ -3,8 +3,10 @@
 mod address;
 mod cube;
 mod descriptor;
+mod formats;
 mod levels;
 mod paths;
+mod ray;
 mod sample;
 mod table;
 mod texel;
@@ -52,7 +54,9 @@ impl Lifter<'_, '_> {
         };
         let access = &Access { op, fields, returned };
         if op.kind == Kind::Bvh {
-            return Err(unsupported("this instruction"));
+            let results = self.intersect_ray(access);
+            self.write_texel(access, results);
+            return Ok(());
         }
         let mut dwords = [Value::ZERO; 8];
         for (index, dword) in (0..if fields.r128 { 4 } else { 8 }).zip(&mut dwords) {

@@ -129,7 +129,11 @@ impl Lifter<'_, '_> {
         match inst.op {
             _ if self.b.is_planned(value) => None,
             Op::Select | Op::ReadFirst => Some(value),
-            Op::Phi => (!matches!(self.b[inst.block].merge, Merge::Loop(_))).then_some(value),
+            Op::Phi => {
+                // What stands in for a deferred instruction is a phi too, but joins nothing.
+                let joins = self.b.predecessors(inst.block).len() == self.b.args(value).len();
+                (joins && !matches!(self.b[inst.block].merge, Merge::Loop(_))).then_some(value)
+            }
             op if op.is(nature::CPU) && depth != 0 => {
                 self.b.args(value).iter().filter_map(|&arg| self.last_fork(arg, depth - 1)).max()
             }

@@ -156,6 +156,7 @@ impl Lifter<'_, '_> {
             }
             lookup.detail = Detail::Gradients(gradients);
         }
+        lookup.least_lod = lookup.least_lod.map(|least| self.below_most_lod(sampler, least));
         self.host_sample(access, op.kind, view, sampler, &lookup, access.returned)
     }
 

@@ -7,6 +7,7 @@ use super::Lifter;
 use super::descriptor::{Descriptor, Descriptors};
 use crate::error::{Result, host_lacks, past_limit};
 use crate::ir::{Builder, Merge, Op, Value};
+use crate::lift::memory::WRAPPED;
 use crate::limits::{TABLE_CLASSES, TABLE_ENTRIES};
 use crate::plan::{ImageClass, Question, Slot, Survey};
 
@@ -134,6 +135,10 @@ impl Lifter<'_, '_> {
         let [load] = self.b.match_op(dword, Op::Extract)?;
         let [buffer, offset] = self.b.match_op(load, Op::ScalarLoad)?;
         let [low, high, size] = self.b.match_op(buffer, Op::Buffer)?;
+        let offset = match self.b.match_op(offset, Op::Select) {
+            Some([_, beyond, sum]) if self.b.as_const(beyond) == Some(WRAPPED) => sum,
+            _ => offset,
+        };
         let constant_part = self.b.as_const(offset).map(|constant| (Value::ZERO, constant));
         let (offset, constant) = constant_part.or(self.b.match_const(offset, Op::Add)).unwrap_or((offset, 0));
         Some(Place { base: [low, high], size, offset, constant: constant.wrapping_add(4 * self.b[dword].imm) })

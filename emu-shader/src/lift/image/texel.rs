@@ -1,14 +1,15 @@
 //! Loads, stores and atomics: the instructions that need no sampler.
 
-use emu_guest::{Format, ImageKind, Layout, Number, Select};
+use emu_guest::{Format, ImageKind, Number, Select};
 use emu_isa::ImageKind as Kind;
 use smallvec::SmallVec;
 
 use super::address::Address;
+use super::formats::{can_convert, raw_format};
 use super::view::{View, axes};
 use super::{Access, Lifter, Texel, ZEROS, components};
 use crate::error::{Result, host_lacks};
-use crate::ir::{Block, Merge, Op, Usage, Value};
+use crate::ir::{self, Atomic, Block, Merge, Op, Usage, Value};
 use crate::plan::storage_format;
 
 /// Where a texel lies.
@@ -22,11 +23,27 @@ struct Place {
     usage: Usage,
 }
 
-/// The unsigned format with texels of the same size.
-fn raw_format(format: Format) -> Option<Format> {
-    let layouts = [Layout::X8, Layout::X16, Layout::X32, Layout::X32Y32, Layout::X32Y32Z32W32];
-    let layout = layouts.into_iter().find(|layout| layout.bytes() == format.layout.bytes())?;
-    (!format.layout.bits().is_empty()).then_some(Format { layout, number: Number::Uint })
+fn atomic_of(op: emu_isa::Op) -> Atomic {
+    use emu_isa::Op::*;
+    match op {
+        image_atomic_cmpswap => Atomic::CompareSwap,
+        image_atomic_add => Atomic::Add,
+        image_atomic_sub => Atomic::Sub,
+        image_atomic_rsub => Atomic::ReverseSub,
+        image_atomic_smin => Atomic::SMin,
+        image_atomic_umin => Atomic::UMin,
+        image_atomic_smax => Atomic::SMax,
+        image_atomic_umax => Atomic::UMax,
+        image_atomic_and => Atomic::And,
+        image_atomic_or => Atomic::Or,
+        image_atomic_xor => Atomic::Xor,
+        image_atomic_inc => Atomic::Increment,
+        image_atomic_dec => Atomic::Decrement,
+        image_atomic_fcmpswap => Atomic::FloatCompareSwap,
+        image_atomic_fmin => Atomic::FloatMin,
+        image_atomic_fmax => Atomic::FloatMax,
+        _ => Atomic::Swap,
+    }
 }
 
 impl Lifter<'_, '_> {
@@ -89,12 +106,12 @@ impl Lifter<'_, '_> {
         // A format that the class does not name is one that a storage image can have.
         let foreign = format.filter(|&format| storage_format(format).is_none());
         let storage = if foreign.is_some() { raw } else { format };
-        let storable = foreign.is_none() || raw.is_some();
+        let storable = foreign.is_none_or(|format| raw.is_some() && can_convert(format));
         if foreign.is_some() && storable {
             place.usage = place.usage.raw(Number::Uint);
         }
         match access.op.kind {
-            Kind::Store if !storable => Ok(self.mismatch("a store to an image whose texels share bits")),
+            Kind::Store if !storable => Ok(self.mismatch("a store to a compressed, shared-exponent or depth image")),
             Kind::Store => {
                 let data = self.stored_data(access, view.class.number());
                 let selects = view.class.selects();
@@ -301,7 +318,8 @@ impl Lifter<'_, '_> {
     }
 
     fn texel_atomic(&mut self, access: &Access, view: &View<'_>, place: Place, raw: Format) -> Result<Texel> {
-        let compares = matches!(self.inst.op, emu_isa::Op::image_atomic_cmpswap | emu_isa::Op::image_atomic_fcmpswap);
+        let atomic = atomic_of(self.inst.op);
+        let (compares, imm) = (atomic.has_second(), ir::Access { atomic, ..ir::Access::default() }.encode());
         let dwords = (access.fields.dmask.count_ones() >> u32::from(compares)).max(1);
         if raw.layout.bytes() != 4 * dwords {
             return Ok(self.mismatch("an atomic on texels of another size"));
@@ -312,17 +330,9 @@ impl Lifter<'_, '_> {
         let mut texel = ZEROS;
         for (lanes, image) in self.storage_views(view, place, Some(raw))? {
             let operands = [lanes, image, place.coordinates, data, expected, place.sample];
-            let old = self.b.op_with(Op::ImageAtomic, self.inst.op as u32, &operands);
+            let old = self.b.op_with(Op::ImageAtomic, imm, &operands);
             texel[0] = self.b.select(place.inside, old, 0);
         }
         Ok(texel)
-    }
-
-    fn pack_texel(&mut self, _: Format, channels: Texel) -> Texel {
-        channels
-    }
-
-    fn unpack_texel(&mut self, _: Format, channels: Texel) -> Texel {
-        channels
     }
 }

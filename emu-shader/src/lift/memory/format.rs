@@ -19,7 +19,7 @@ const ROUNDER: f32 = 12_582_912.0;
 
 /// The format of a buffer's elements.
 #[derive(Clone, Copy)]
-pub(super) enum Element {
+pub(crate) enum Element {
     Fixed(Format),
     /// The widths of the channels, a byte each, and the [`Number`].
     Varying {
@@ -143,6 +143,9 @@ impl Lifter<'_, '_> {
     }
 
     fn by_width(&mut self, width: Value, constant: impl Fn(u32) -> f32) -> Value {
+        if let Some(width @ 1..32) = self.b.as_const(width) {
+            return self.b.constant(constant(width).to_bits());
+        }
         self.choose(width, WIDTHS, |lifter, width| lifter.b.constant(constant(width).to_bits()))
     }
 
@@ -152,7 +155,7 @@ impl Lifter<'_, '_> {
     }
 
     /// The register value of a channel. One that the element lacks is 0, or 1 if it is the fourth.
-    pub(super) fn unpack_channel(&mut self, element: Element, stored: &[Value; 4], channel: usize) -> Value {
+    pub fn unpack_channel(&mut self, element: Element, stored: &[Value; 4], channel: usize) -> Value {
         let (first, width) = self.channel_bits(element, channel);
         let absent = if channel == 3 { self.one_of(element) } else { Value::ZERO };
         let (is_absent, is_whole) = (self.b.eq(width, 0), self.b.eq(width, 32));
@@ -205,7 +208,7 @@ impl Lifter<'_, '_> {
     }
 
     /// The dwords of the element that holds these register values, each clamped to what its channel can hold.
-    pub(super) fn pack_element(&mut self, element: Element, channels: [Value; 4]) -> [Value; 4] {
+    pub fn pack_element(&mut self, element: Element, channels: [Value; 4]) -> [Value; 4] {
         let (_, first_width) = self.channel_bits(element, 0);
         let is_whole = self.b.eq(first_width, 32);
         if is_whole == Value::TRUE {

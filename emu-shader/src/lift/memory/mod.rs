@@ -12,6 +12,8 @@ mod transfer;
 use emu_isa::{Fields, Operand, Type};
 use smallvec::SmallVec;
 
+pub(super) use self::format::Element;
+pub(super) use self::place::WRAPPED;
 pub(crate) use self::place::{Place, Space};
 use super::Lifter;
 use crate::error::{Result, unsupported};

@@ -4,6 +4,9 @@ use crate::ir::{Access, Atomic, Op, Value};
 use crate::lift::Lifter;
 use crate::stage::Ring;
 
+/// The offset that stands for a sum which wraps.
+pub(crate) const WRAPPED: u32 = !0xff;
+
 /// A kind of memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Space {
@@ -170,6 +173,6 @@ impl Lifter<'_, '_> {
             return sum;
         }
         let wrapped = b.ult(sum, first);
-        b.select(wrapped, !0xff, sum)
+        b.select(wrapped, WRAPPED, sum)
     }
 }

@@ -85,11 +85,16 @@ pub fn execute(port: &Port, inst: &Inst, fields: &Image, view: &View, dim: Dim) 
     }
 
     let mut position = operands.position;
-    let mut layer = operands.layer.round_ties_even() as u32;
+    let slice = operands.layer.round_ties_even() as i32;
+    let mut layer = slice.max(0) as u32;
     if view.dim == Dim::Cube {
         // Coordinates on a face run from 1 to 2, and the third is 8 * cube + face.
         position = [position[0] - 1.0, position[1] - 1.0, 0.0];
-        layer = (layer / 8).min((view.layers / 6).max(1) - 1) * 6 + (layer % 8).min(5);
+        layer = (layer / 8).min((view.layers / 6).max(1) - 1) * 6 + (slice as u32 % 8).min(5);
+    }
+    // GCN takes integers from the nearest texel onwards, which Mesa makes up for with half a texel.
+    if name.starts_with("image_gather4") && view.format.is_integer() && !port.wave.isa.is_rdna() {
+        (0..2).for_each(|axis| position[axis] += 0.5 / scale[axis]);
     }
     let layer = layer.min(view.layers - 1);
     let Operands { offset, reference, .. } = operands;

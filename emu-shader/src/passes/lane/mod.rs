@@ -113,7 +113,16 @@ impl LaneForm {
                 }
                 None => {
                     let setting = taint::Setting { absent, alone, shape, crosses, budget };
-                    return self.taint.run(subject, &mut self.facts, &self.variation, setting);
+                    match self.taint.run(subject, &mut self.facts, &self.variation, setting) {
+                        Err(Obstacle(cause, _))
+                            if derivatives
+                                && function[cause].op == Op::Any
+                                && self.votes[cause.index()] == Vote::Own =>
+                        {
+                            self.votes[cause.index()] = Vote::Quad;
+                        }
+                        outcome => return outcome,
+                    }
                 }
             }
         }

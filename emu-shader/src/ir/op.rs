@@ -337,6 +337,10 @@ operations! {
     Inputs () -> V = Own(Stage), VARIES;
     /// Hands components to what follows the stage. The immediate is a `stage::Sink`.
     Output (B) -> N = Own(Stage), MASKED, EFFECT;
+    /// Counts up to its operand. The rest of its block, up to `NextVertex`, is repeated and emits a vertex each time.
+    EachVertex (U) -> U = Own(Stage), EFFECT, VARIES;
+    NextVertex () -> N = Own(Stage), EFFECT;
+    EndStrip (B) -> N = Own(Stage), MASKED, EFFECT;
     /// A mesh shader says how many vertices and primitives it has.
     ReserveOutputs () -> N = Own(Stage), EFFECT;
     /// The dword at an address of the `stage::Ring` in the immediate, given the lanes that need it and the lane.

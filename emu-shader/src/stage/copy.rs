@@ -1,4 +1,4 @@
-//! The copy shader, which says what each dword that a geometry shader emits is. It is repeated at every emit.
+//! The copy shader, which says what each dword that a geometry shader emits is. It runs at the end of that.
 
 use emu_guest::reg;
 use emu_isa::Fields;
@@ -13,7 +13,7 @@ use super::{Abi, Shape};
 use crate::HostStage;
 use crate::emit::Emitter;
 use crate::error::{Result, unsupported};
-use crate::ir::{Builder, Exit, Op, Value, flag, nature};
+use crate::ir::{Builder, Exit, Op, Value, flag};
 use crate::job::Job;
 use crate::lift::{Lifter, Reg};
 use crate::passes::remove_needless_phis;
@@ -61,12 +61,12 @@ impl Copy {
         (vertices, (extent >> shift) + 1)
     }
 
-    /// Runs it on the vertex with this number, in the lanes of `mask`.
-    pub fn replay(&self, lifter: &mut Lifter<'_, '_>, vertex: Value, mask: Value) {
+    /// Runs it on the vertex with this number.
+    pub fn replay(&self, lifter: &mut Lifter<'_, '_>, vertex: Value) {
         let offset = lifter.b.mul(vertex, self.stride);
         let mut values: Vec<Value> = Vec::with_capacity(self.steps.len());
         for step in &self.steps {
-            let mut args: SmallVec<[Value; 8]> = step.args.iter().map(|&arg| values[arg as usize]).collect();
+            let args: SmallVec<[Value; 8]> = step.args.iter().map(|&arg| values[arg as usize]).collect();
             values.push(match step.op {
                 Op::Undef => Value::UNDEF,
                 Op::Const if step.is_boolean => Value::boolean(step.imm != 0),
@@ -75,12 +75,7 @@ impl Copy {
                     let address = lifter.b.add(offset, step.imm);
                     lifter.ring_load(Ring::Emitted, address, 4)[0]
                 }
-                op => {
-                    if op.is(nature::MASKED) {
-                        args[0] = lifter.b.both(mask, args[0]);
-                    }
-                    lifter.b.op_with(op, step.imm, &args)
-                }
+                op => lifter.b.op_with(op, step.imm, &args),
             });
         }
     }

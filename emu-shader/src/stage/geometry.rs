@@ -7,7 +7,6 @@ use emu_spirv::Id;
 use emu_spirv::spv::{self, BuiltIn, ExecutionMode, ExecutionModel};
 
 use super::copy::Copy;
-use super::interface::Sink;
 use super::ngg::Group;
 use super::outputs::Outputs;
 use super::ring::{Lanes, Layout, Ring, Rings};
@@ -16,15 +15,11 @@ use super::vertex::{Role, Vertex};
 use super::{Abi, Shape};
 use crate::emit::Emitter;
 use crate::error::{Result, past_limit, unsupported};
-use crate::ir::{Builder, Op, Value};
+use crate::ir::{Builder, Class, Op, Value};
 use crate::job::Job;
 use crate::lift::{Lifter, Reg};
 use crate::translator::Translator;
 use crate::{Error, HostStage};
-
-/// The targets that stand for the two messages.
-const EMIT: u8 = 48;
-const CUT: u8 = 49;
 
 /// The vertices emitted so far.
 const COUNT: Reg = Reg::stage(0);
@@ -124,7 +119,7 @@ pub(super) fn translate(translator: &mut Translator, job: &mut Job<'_>, source: 
     if rings.emitted > MOST_DWORDS {
         return Err(translator.refuse(job, last, past_limit("dwords emitted for one primitive", MOST_DWORDS)));
     }
-    translator.compile(job, program, &mut Geometry { shape, on_chip, step, copy, rings })
+    translator.compile(job, program, &mut Geometry { shape, on_chip, step, copy, rings, round: Round::default() })
 }
 
 struct Geometry {
@@ -135,6 +130,14 @@ struct Geometry {
     step: u32,
     copy: Copy,
     rings: Rings,
+    round: Round,
+}
+
+impl Geometry {
+    /// The registers with a bit for each vertex that starts a strip, each with the number of its first vertex.
+    fn cut_words(&self) -> impl Iterator<Item = (u32, Reg)> + use<> {
+        (0..self.shape.vertices.min(MOST_VERTICES)).step_by(32).zip((1..).map(Reg::stage))
+    }
 }
 
 impl Abi for Geometry {
@@ -144,6 +147,7 @@ impl Abi for Geometry {
 
     fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
         lifter.set(COUNT, Value::ZERO);
+        self.cut_words().for_each(|(_, register)| lifter.set(register, Value::ZERO));
         lifter.rings.emitted = self.copy.ring();
         lifter.rings.lds = (self.on_chip != 0).then_some([Ring::Lds, Ring::Emitted]);
         let sgpr = lifter.load_user_data();
@@ -176,15 +180,44 @@ impl Abi for Geometry {
             return Err(unsupported("a geometry shader with several streams"));
         }
         let active = lifter.filled_and_active();
+        let mut count = lifter.b.narrow(lifter.get(COUNT), active);
         if emits {
-            let count = lifter.b.narrow(lifter.get(COUNT), active);
-            let (fits, next) = (lifter.b.ult(count, self.shape.vertices), lifter.b.add(count, 1));
-            let mask = lifter.b.both(active, fits);
-            self.copy.replay(lifter, count, mask);
-            Sink { target: EMIT, enable: 1 }.write(lifter.b, mask, [Value::UNDEF; 4]);
-            lifter.write_lanes(COUNT, active, next);
+            count = lifter.b.add(count, 1);
+            lifter.write_lanes(COUNT, active, count);
         }
-        Sink { target: CUT, enable: cuts.into() }.write(lifter.b, active, [Value::UNDEF; 4]);
+        for (first, register) in self.cut_words().filter(|_| cuts) {
+            let (before, b) = (lifter.b.narrow(lifter.get(register), active), &mut *lifter.b);
+            let place = b.sub(count, first);
+            let (here, place) = (b.ult(place, 32), b.and(place, 31));
+            let bit = b.to_int(here);
+            let bit = b.shl(bit, place);
+            let marked = b.or(before, bit);
+            lifter.write_lanes(register, active, marked);
+        }
+        Ok(())
+    }
+
+    /// A message may come before the stores of its vertex, so the vertices are only sent on now.
+    fn end(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
+        let present = lifter.b.present();
+        let count = lifter.b.narrow(lifter.get(COUNT), present);
+        if count == Value::ZERO {
+            return Ok(());
+        }
+        let count = lifter.b.umin(count, self.shape.vertices.min(room(lifter.job, &self.copy.outputs)));
+        let vertex = lifter.b.op(Op::EachVertex, &[count]);
+        let mut cuts = Value::UNDEF;
+        for (first, register) in self.cut_words() {
+            let (word, earlier) = (lifter.b.narrow(lifter.get(register), present), lifter.b.ult(vertex, first));
+            cuts = lifter.b.select(earlier, cuts, word);
+        }
+        let place = lifter.b.and(vertex, 31);
+        let bit = lifter.b.ubfe(cuts, place, 1);
+        let starts = if cuts == Value::ZERO { Value::FALSE } else { lifter.b.ne(bit, 0) };
+        let starts = lifter.b.both(present, starts);
+        lifter.b.op(Op::EndStrip, &[starts]);
+        self.copy.replay(lifter, vertex);
+        lifter.b.op(Op::NextVertex, &[]);
         Ok(())
     }
 
@@ -193,12 +226,12 @@ impl Abi for Geometry {
     }
 
     fn emit(&mut self, emitter: &mut Emitter<'_, '_>, value: Value) -> Result {
-        let inst = &emitter.function[value];
-        match (inst.op, Sink::of(inst.imm).target) {
-            (Op::Output, EMIT) => emitter.spirv.op_void(spv::Op::EmitVertex, &[]),
-            (Op::Output, CUT) => emitter.spirv.op_void(spv::Op::EndPrimitive, &[]),
-            (Op::Output, _) => self.copy.outputs.emit(emitter, value),
-            (Op::Input, _) => emitter.emit_input(value)?,
+        match emitter.function[value].op {
+            Op::EachVertex => self.round = open_loop(emitter, value),
+            Op::NextVertex => close_loop(emitter.spirv, self.round),
+            Op::EndStrip => emitter.spirv.op_void(spv::Op::EndPrimitive, &[]),
+            Op::Output => self.copy.outputs.emit(emitter, value),
+            Op::Input => emitter.emit_input(value)?,
             _ => self.rings.emit(emitter, value)?,
         }
         Ok(())
@@ -209,4 +242,39 @@ impl Abi for Geometry {
         self.rings.declare(emitter.spirv);
         self.shape.declare(emitter, main, &self.copy.outputs, self.shape.vertices)
     }
+}
+
+/// The labels of the loop over the vertices, its counter, and the id for the counter's next value.
+#[derive(Clone, Copy, Default)]
+struct Round {
+    header: Id,
+    last: Id,
+    after: Id,
+    vertex: Id,
+    next: Id,
+}
+
+fn open_loop(emitter: &mut Emitter<'_, '_>, value: Value) -> Round {
+    let (count, spirv) = (emitter.uint(emitter.function.arg(value, 0)), &mut *emitter.spirv);
+    let [header, body, last, after, next] = std::array::from_fn(|_| spirv.id());
+    let (before, uint, zero) = (spirv.current_block(), spirv.u32(), spirv.const_u32(0));
+    spirv.op_void(spv::Op::Branch, &[header]);
+    spirv.label(header);
+    let vertex = spirv.op(spv::Op::Phi, uint, &[zero, before, next, last]);
+    let goes_on = spirv.u_less_than(vertex, count);
+    spirv.op_void(spv::Op::LoopMerge, &[after, last, 0]);
+    spirv.op_void(spv::Op::BranchConditional, &[goes_on, body, after]);
+    spirv.label(body);
+    emitter.define(value, vertex, Class::U);
+    Round { header, last, after, vertex, next }
+}
+
+fn close_loop(spirv: &mut emu_spirv::Builder, Round { header, last, after, vertex, next }: Round) {
+    let (uint, one) = (spirv.u32(), spirv.const_u32(1));
+    spirv.op_void(spv::Op::EmitVertex, &[]);
+    spirv.op_void(spv::Op::Branch, &[last]);
+    spirv.label(last);
+    spirv.op_with_id(spv::Op::IAdd, uint, next, &[vertex, one]);
+    spirv.op_void(spv::Op::Branch, &[header]);
+    spirv.label(after);
 }

@@ -62,6 +62,10 @@ fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
     (black_box(work()), start.elapsed().as_secs_f64() * 1e6)
 }
 
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
 fn open(folder: &Path) -> cache::Result<Cache> {
     Cache::open(folder, cache::Options { derived_limit: u64::MAX, ..Default::default() })
 }
@@ -101,8 +105,8 @@ fn fill(folder: &Path, models: &[Model], pipelines: u64) -> Result<()> {
     Ok(cache.flush()?)
 }
 
-/// The median microseconds to read and decode a translation, and to make the same ones.
-fn read_and_translate(cache: &Cache, models: &[Model], sets: u64) -> Result<(f64, f64)> {
+/// The microseconds to read and decode some translations, each for the first time, and to make the same ones.
+fn read_and_translate(cache: &Cache, models: &[Model], sets: u64) -> Result<(Vec<f64>, Vec<f64>)> {
     let (mut reads, mut translations) = (Vec::new(), Vec::new());
     for set in (0..READS.min(sets)).map(|sample| sample * sets / READS.min(sets)) {
         for (part, &(_, translation)) in model_of(models, set).translations.iter().enumerate() {
@@ -112,7 +116,7 @@ fn read_and_translate(cache: &Cache, models: &[Model], sets: u64) -> Result<(f64
             translations.push(translation);
         }
     }
-    Ok((median(reads), median(translations)))
+    Ok((reads, translations))
 }
 
 pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
@@ -139,8 +143,10 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
         "index_milliseconds": index_time / 1e3,
         "index_bytes": size_of_val(&keys[..]),
         "write_microseconds_per_pipeline": fill_time / pipelines as f64,
-        "read_microseconds": read,
-        "translate_microseconds": translate,
+        "read_mean_microseconds": mean(&read),
+        "translate_mean_microseconds": mean(&translate),
+        "read_median_microseconds": median(read),
+        "translate_median_microseconds": median(translate),
         "guest_bytes_per_pipeline": stats.guest_bytes / pipelines,
         "derived_bytes_per_pipeline": stats.derived_bytes / pipelines,
         "process_memory_bytes": memory_stats::memory_stats().map(|memory| memory.physical_mem),

@@ -45,7 +45,14 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(setting: Setting, mut rng: fastrand::Rng) -> Self {
-        Self { setting, freedoms: setting.freedoms, budget: rng.i32(4..48), rng, node: Vec::new(), labels: END.0 }
+        Self {
+            setting,
+            freedoms: setting.freedoms,
+            budget: rng.i32(4..48).min(rng.i32(4..64)),
+            rng,
+            node: Vec::new(),
+            labels: END.0,
+        }
     }
 
     /// The statement that `write` makes.

@@ -38,7 +38,8 @@ impl Builder {
         match self.rng.u32(..20) {
             0..4 => self.masked_if(scope, &inner),
             4 | 5 => self.whole_wave_if(&inner),
-            6 | 7 => self.divergent_loop(scope, &inner),
+            6 => self.divergent_loop(scope, &inner),
+            7 => self.loop_with_breaks(scope, &inner),
             8 => self.counted_loop(scope),
             9 if free.lane_operations || self.one_in(4) => self.waterfall(scope, &sealed),
             10..14 if free.jumps => self.tangle(&inner),
@@ -167,6 +168,42 @@ impl Builder {
         if self.freedoms.scalar_leaks && self.rng.bool() {
             self.vector(v_xor_b32, source, &[turn, source]);
         }
+    }
+
+    /// A loop as compilers write it, with a mask of the lanes that are still in it or of those that have left.
+    fn loop_with_breaks(&mut self, scope: &Scope, inner: &Scope) {
+        let ([before, lanes], counter) = (saved(scope.depth), Vgpr(COUNTERS.start + scope.depth));
+        let (top, after, source, keeps_leavers) = (self.label(), self.label(), self.any_vector(), self.rng.bool());
+        self.mask(s_mov_b64, before, &[EXEC]);
+        self.mask(s_mov_b64, lanes, &[if keeps_leavers { Int(0) } else { EXEC }]);
+        self.vector(v_and_b32, counter, &[Int(3), source]);
+        self.place(top);
+        for breaks_left in (0..self.rng.u32(1..3)).rev() {
+            self.nest(inner);
+            let mut leaving = MASK_TEMP;
+            if breaks_left > 0 {
+                leaving = self.condition();
+            } else {
+                self.add(counter, Int(-1), counter);
+                self.vector(v_cmp_ge_i32, leaving, &[Int(0), counter]);
+                // Whatever the body does to EXEC, a lane that is off here does not come back.
+                if self.freedoms.sets_exec || self.freedoms.jumps {
+                    self.mask(s_orn2_b64, leaving, &[leaving, EXEC]);
+                }
+            }
+            if keeps_leavers {
+                self.mask(s_or_b64, lanes, &[leaving, lanes]);
+                self.mask(s_andn2_b64, EXEC, &[EXEC, lanes]);
+                self.branch(s_cbranch_execz, after);
+            } else {
+                self.mask(s_andn2_b64, lanes, &[lanes, leaving]);
+                self.branch(s_cbranch_scc0, after);
+                self.mask(s_mov_b64, EXEC, &[lanes]);
+            }
+        }
+        self.branch(s_branch, top);
+        self.place(after);
+        self.mask(s_mov_b64, EXEC, &[before]);
     }
 
     /// All waves go round equally often, so barriers stay allowed.

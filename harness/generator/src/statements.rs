@@ -146,8 +146,15 @@ impl Builder {
 
     fn mask_logic(&mut self) {
         let (dst, sources) = (self.any_mask(), [self.mask_source(), self.mask_source()]);
-        match self.rng.u32(..6) {
+        match self.rng.u32(..8) {
             0 | 1 => self.compare(dst),
+            6 | 7 => {
+                // Assigns to the active lanes only, as compilers do for a boolean.
+                let value = self.condition();
+                self.mask(s_and_b64, MASK_TEMP, &[value, EXEC]);
+                self.mask(s_andn2_b64, dst, &[dst, EXEC]);
+                self.mask(s_or_b64, dst, &[dst, MASK_TEMP]);
+            }
             2 => {
                 let (sum, terms) = (self.any_vector(), [self.any_vector(), self.any_vector(), self.any_mask()]);
                 let op = self.pick(&[v_add_co_u32, v_sub_co_u32, v_add_co_ci_u32]);

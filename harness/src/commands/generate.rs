@@ -4,11 +4,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use emu_shader::{Translator, WaveForm};
 use gcn2vk_generator::Program;
 
 use super::translate::TranslatorArguments;
 use super::{Global, print, progress};
 use crate::emulator::{Emulator, Translation};
+use crate::translation::GuestState;
 
 /// Writes guest programs that no compiler would, as captures with the interpreter's results
 #[derive(clap::Args)]
@@ -25,6 +27,9 @@ pub struct Arguments {
     /// Runs each program on the GPU, and writes only those that fail, shrunk
     #[arg(long)]
     check: bool,
+    /// Skips the programs that are not translated in lane form, to try its proof on many more
+    #[arg(long, requires = "check")]
+    only_lane_form: bool,
     /// Writes failing programs whole, which is faster
     #[arg(long, requires = "check")]
     no_shrink: bool,
@@ -52,16 +57,30 @@ fn failure(emulator: &Emulator, translation: &Translation, program: &Program) ->
     })
 }
 
+/// A refusal counts, so that it is reported.
+fn may_be_in_lane_form(emulator: &Emulator, translation: &Translation, program: &Program) -> Result<bool> {
+    let shaders = GuestState::new(&program.capture()?).translate(
+        &mut Translator::default(),
+        &emulator.host(),
+        &translation.options,
+    );
+    Ok(shaders.iter().flatten().flat_map(|shader| &shader.modules).all(|module| module.form == WaveForm::Lane))
+}
+
 /// Generates every program, and says whether none failed.
 pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
     let emulator = arguments.check.then(|| Emulator::new(&global.device(arguments.validate), None)).transpose()?;
     let translation = Translation { options: arguments.translator.options(), host: None };
-    let (bar, mut json, mut failed) = (progress(arguments.count as usize), global.json()?, 0);
+    let (bar, mut json, mut checked, mut failed) = (progress(arguments.count as usize), global.json()?, 0, 0);
     for seed in bar.wrap_iter((arguments.seed.into()..).take(arguments.count as usize)) {
         let mut program = Program::generate(seed);
         let folder = arguments.out.join(program.name());
         if let Some(emulator) = &emulator {
             tracing::info!(seed, "checking");
+            if arguments.only_lane_form && !may_be_in_lane_form(emulator, &translation, &program)? {
+                continue;
+            }
+            checked += 1;
             let Some((kind, mut message)) = failure(emulator, &translation, &program)? else { continue };
             if !arguments.no_shrink {
                 program = program.shrink(|smaller| match failure(emulator, &translation, smaller) {
@@ -80,7 +99,7 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
     }
     bar.finish_and_clear();
     let summary = match &emulator {
-        Some(emulator) => format!("{} agree, {failed} failed, on {}", arguments.count - failed, emulator.device().name),
+        Some(emulator) => format!("{} agree, {failed} failed, on {}", checked - failed, emulator.device().name),
         None => format!("wrote {} captures to {}", arguments.count, arguments.out.display()),
     };
     print(&bar, summary)?;

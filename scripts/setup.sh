@@ -93,6 +93,24 @@ use_compilers() {
     fi
 }
 
+# Provides what the C, C++ and C# examples are built with, and cargo-deny. The C and C++ compilers are the system's.
+use_example_tools() {
+    if has micromamba; then
+        local prefix=$tools/examples
+        once examples install_from_conda "$prefix" \
+            cmake make pkg-config libvulkan-headers libvulkan-loader nlohmann_json dotnet-sdk=10 cargo-deny
+        export PATH=$PATH:$prefix/bin:$prefix/lib/dotnet DOTNET_ROOT=$prefix/lib/dotnet
+        export CMAKE_PREFIX_PATH=$prefix CPATH=$prefix/include
+    else
+        once system-examples install_from_distribution \
+            "cmake make g++ pkg-config libvulkan-dev nlohmann-json3-dev" \
+            "cmake make gcc-c++ libasan pkgconf vulkan-loader-devel json-devel dotnet-sdk-10.0" \
+            "cmake make gcc pkgconf vulkan-headers nlohmann-json dotnet-sdk"
+        has dotnet || say "the C# example's test needs the .NET SDK, version 10"
+        has cargo-deny || cargo install --locked cargo-deny
+    fi
+}
+
 # install_python_packages REQUIREMENT...
 install_python_packages() {
     say "installing $* into $tools/python"

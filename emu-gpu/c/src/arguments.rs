@@ -77,6 +77,16 @@ pub(crate) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<Opti
     text.transpose().map_err(|_| Failure::invalid(format_args!("{name} is not UTF-8")))
 }
 
+/// The elements at `pointer`, which may be null if there are none.
+///
+/// # Safety
+/// `pointer` is null or points to `count` elements that last for `'a`.
+pub(crate) unsafe fn list<'a, T>(pointer: *const T, count: u32, name: &str) -> Result<&'a [T], Failure> {
+    // SAFETY: the caller's promise.
+    let elements = (!pointer.is_null()).then(|| unsafe { std::slice::from_raw_parts(pointer, count as usize) });
+    not_null(elements.or((count == 0).then_some(&[])), name)
+}
+
 /// The element of a list that an index or a constant names.
 pub(crate) fn nth<T>(list: impl IntoIterator<Item = T>, index: u32, what: &str) -> Result<T, Failure> {
     list.into_iter().nth(index as usize).ok_or_else(|| Failure::invalid(format_args!("there is no {what} {index}")))

@@ -38,7 +38,7 @@ pub struct Gcn2vkBinder {
             out: &mut vk::DescriptorBufferInfo,
         ) -> bool,
     >,
-    /// A storage buffer with the page table of all guest memory that the GPU can reach.
+    /// A storage buffer with the page table of all guest memory that the GPU can reach: see `Gcn2vkPageTable`.
     pub page_table:
         Option<unsafe extern "C" fn(user: *mut c_void, written: bool, out: &mut vk::DescriptorBufferInfo) -> bool>,
     /// The storage buffer of 64 KiB that holds the global data share.

@@ -6,7 +6,7 @@ use emu_gpu::guest::{GuestMemory, Registers, Unreadable};
 use emu_gpu::shader::Part;
 use emu_gpu::shader::isa::Isa;
 
-use crate::arguments::{destroy, given, new_handle, not_null, nth, output, sized};
+use crate::arguments::{destroy, given, list, new_handle, nth, output, sized};
 use crate::result::{Failure, Gcn2vkResult, boundary};
 
 /// An instruction set: one of `GCN2VK_ISA_*`.
@@ -116,9 +116,8 @@ pub unsafe extern "C" fn gcn2vk_registers_write(
     count: u32,
 ) -> Gcn2vkResult {
     boundary(|| {
-        let (registers, values) = (given!(registers)?, not_null((!values.is_null()).then_some(values), "values")?);
         // SAFETY: the caller gives `count` values.
-        let values = unsafe { std::slice::from_raw_parts(values, count as usize) };
+        let (registers, values) = (given!(registers)?, unsafe { list(values, count, "values") }?);
         (offset..=u32::MAX).zip(values).for_each(|(offset, &value)| registers.0.set(offset, value));
         Ok(())
     })

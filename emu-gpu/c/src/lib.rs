@@ -16,6 +16,7 @@ mod context;
 mod features;
 mod guest;
 mod log;
+mod page_table;
 mod result;
 mod service;
 mod shader;
@@ -23,6 +24,6 @@ mod state;
 mod translator;
 
 pub use self::{
-    binder::*, bindings::*, context::*, features::*, guest::*, log::*, result::*, service::*, shader::*, state::*,
-    translator::*,
+    binder::*, bindings::*, context::*, features::*, guest::*, log::*, page_table::*, result::*, service::*, shader::*,
+    state::*, translator::*,
 };

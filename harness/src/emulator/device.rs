@@ -47,7 +47,7 @@ pub enum DeviceError {
 type Messages = Mutex<Vec<String>>;
 
 struct Instance {
-    _entry: ash::Entry,
+    entry: ash::Entry,
     handle: ash::Instance,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     messages: Box<Messages>,
@@ -86,7 +86,7 @@ impl Instance {
             result => result?,
         };
         let utils = ext::debug_utils::Instance::new(&entry, &handle);
-        let mut instance = Self { _entry: entry, handle, messenger: None, messages: Box::default() };
+        let mut instance = Self { entry, handle, messenger: None, messages: Box::default() };
         if validate {
             use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
             let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
@@ -216,6 +216,11 @@ impl Device {
     /// The instance.
     pub fn instance(&self) -> &ash::Instance {
         &self.instance.handle
+    }
+
+    /// The loader's `vkGetInstanceProcAddr`.
+    pub fn loader(&self) -> vk::PFN_vkGetInstanceProcAddr {
+        self.instance.entry.static_fn().get_instance_proc_addr
     }
 
     /// The logical device.

@@ -12,6 +12,7 @@ use emu_shader::Part;
 use serde_json::json;
 
 use super::game::{Game, Processor};
+use super::through_c;
 use super::{Table, median};
 use crate::commands::{Global, progress};
 use crate::emulator::Emulator;
@@ -36,6 +37,9 @@ pub struct Arguments {
     /// Also compares the throughput of N threads with that of one
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// Also compares a draw through the C interface with one through Rust
+    #[arg(long)]
+    through_c: bool,
 }
 
 /// The time of a draw in nanoseconds, over `count` of `draws` in turn.
@@ -119,6 +123,20 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
             let gain = |_| Ok(throughput(service, &game.draws, threads.get())? / throughput(service, &game.draws, 1)?);
             let gains = (0..3).map(gain).collect::<Result<_, Error>>()?;
             summary += &format!("; {threads} threads give {:.2} times the throughput of one", median(gains));
+        }
+        if arguments.through_c {
+            let mut c = through_c::Processor::new(emulator.device())?;
+            let mut ratio = |draw: &GuestState| {
+                let mut command = c.load(draw)?;
+                // Batches alternate, so that a change in the machine's load falls on both.
+                let batch = |_| {
+                    let rust = time(&mut processor, std::slice::from_ref(draw), DRAWS_A_BATCH)?;
+                    Ok(command.time(DRAWS_A_BATCH)? / rust)
+                };
+                (0..BATCHES).map(batch).collect::<Result<_>>().map(median)
+            };
+            let ratios = game.draws.iter().map(&mut ratio).collect::<Result<_>>()?;
+            summary += &format!("; through C a draw takes {:.2} times as long", median(ratios));
         }
         table.conclude(summary)
     })

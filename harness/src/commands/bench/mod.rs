@@ -5,6 +5,7 @@ mod compile;
 mod frames;
 mod game;
 mod lookup;
+mod through_c;
 mod translate;
 
 use std::path::{Path, PathBuf};

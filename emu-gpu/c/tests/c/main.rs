@@ -1,3 +1,0 @@
-//! The C interface, as C, C++ and C# programs use it.
-
-mod header;

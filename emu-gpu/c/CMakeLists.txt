@@ -7,13 +7,14 @@ include(CMakePackageConfigHelpers)
 
 set(GCN2VK_PREBUILT_DIR "" CACHE PATH "A folder with libraries that cargo has built already, such as target/release")
 set(GCN2VK_CARGO_PROFILE release CACHE STRING "The cargo profile to build with")
+set(GCN2VK_CARGO_TARGET_DIR "${PROJECT_BINARY_DIR}/cargo" CACHE PATH "Where cargo builds")
 
 set(gcn2vk_include_dir "${PROJECT_SOURCE_DIR}/include")
 if(GCN2VK_PREBUILT_DIR)
     set(gcn2vk_library_dir "${GCN2VK_PREBUILT_DIR}")
 else()
     string(REGEX REPLACE "^dev$" debug profile_dir "${GCN2VK_CARGO_PROFILE}")
-    set(gcn2vk_library_dir "${PROJECT_BINARY_DIR}/cargo/${profile_dir}")
+    set(gcn2vk_library_dir "${GCN2VK_CARGO_TARGET_DIR}/${profile_dir}")
 endif()
 set(gcn2vk_runtime_dir "${gcn2vk_library_dir}")
 include(cmake/gcn2vk-targets.cmake)
@@ -22,7 +23,7 @@ if(NOT GCN2VK_PREBUILT_DIR)
     find_program(GCN2VK_CARGO cargo REQUIRED)
     add_custom_target(gcn2vk-cargo ALL
         COMMAND "${GCN2VK_CARGO}" build --locked --package gcn2vk-c --profile "${GCN2VK_CARGO_PROFILE}"
-                --target-dir "${PROJECT_BINARY_DIR}/cargo"
+                --target-dir "${GCN2VK_CARGO_TARGET_DIR}"
         BYPRODUCTS "${gcn2vk_shared_file}" ${gcn2vk_link_files}
         WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
         USES_TERMINAL VERBATIM)

@@ -23,6 +23,9 @@
 // The timeout that waits neither for the driver nor for the disk. New code is still translated during the call.
 #define GCN2VK_WAIT_NEVER 0
 
+// The most guest memory in a page table, in bytes: 1 TiB.
+#define GCN2VK_PAGE_TABLE_LIMIT 1099511627776
+
 // The number of colour targets.
 #define GCN2VK_COLOR_TARGETS 8
 
@@ -85,6 +88,9 @@ typedef struct Gcn2vkContext Gcn2vkContext;
 
 // A set of features, by name. The service works with any set that has `required`.
 typedef struct Gcn2vkFeatures Gcn2vkFeatures;
+
+// The content of the buffer that the binder's `page_table` gives.
+typedef struct Gcn2vkPageTable Gcn2vkPageTable;
 
 // The shader, context and user config registers of one queue, by dword offset (byte address / 4).
 typedef struct Gcn2vkRegisters Gcn2vkRegisters;
@@ -164,7 +170,7 @@ typedef struct Gcn2vkBinder {
     bool (*image)(void *user, const struct Gcn2vkImage *image, VkDescriptorImageInfo *out);
     // A uniform buffer that holds these dwords until the draw has run.
     bool (*constants)(void *user, const uint32_t *dwords, size_t count, VkDescriptorBufferInfo *out);
-    // A storage buffer with the page table of all guest memory that the GPU can reach.
+    // A storage buffer with the page table of all guest memory that the GPU can reach: see `Gcn2vkPageTable`.
     bool (*page_table)(void *user, bool written, VkDescriptorBufferInfo *out);
     // The storage buffer of 64 KiB that holds the global data share.
     bool (*gds)(void *user, VkDescriptorBufferInfo *out);
@@ -270,6 +276,16 @@ typedef uint32_t Gcn2vkLogLevel;
 
 // Receives one message, on any thread and on several at once. It must not call this library.
 typedef void (*Gcn2vkLog)(void *user, Gcn2vkLogLevel level, const char *message);
+
+// Guest memory that lies in one piece on the device. Both addresses have the same remainder by 8.
+typedef struct Gcn2vkMapping {
+    // The first byte in the guest's address space.
+    uint64_t address;
+    // The number of bytes.
+    uint64_t size;
+    // The `VkDeviceAddress` of the first byte.
+    uint64_t device_address;
+} Gcn2vkMapping;
 
 // How shaders are translated: `GCN2VK_OPTION_*` bits.
 typedef uint32_t Gcn2vkOptions;
@@ -607,6 +623,17 @@ void gcn2vk_registers_destroy(struct Gcn2vkRegisters *registers);
 // Sends messages of `level` and graver ones to `callback`, for the whole process. Null ends that. Once it returns,
 // the callback that it replaced is not running and is not called again.
 enum Gcn2vkResult gcn2vk_set_log(Gcn2vkLogLevel level, Gcn2vkLog callback, void *user);
+
+// Makes the table for mappings that do not overlap, and gives its `size` bytes, which last as long as it does.
+// It takes about 1 KiB for each MiB that is mapped.
+enum Gcn2vkResult gcn2vk_page_table_create(const struct Gcn2vkMapping *mappings,
+                                           uint32_t count,
+                                           const uint8_t **bytes,
+                                           size_t *size,
+                                           struct Gcn2vkPageTable **table);
+
+// Frees a page table.
+void gcn2vk_page_table_destroy(struct Gcn2vkPageTable *table);
 
 // Why this thread's last failed call failed; never null. The text holds until the thread's next call that fails.
 const char *gcn2vk_last_error(void);

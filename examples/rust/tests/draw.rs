@@ -4,7 +4,7 @@ use std::process::Command;
 
 #[test]
 fn it_draws_a_textured_triangle_of_each_generation() {
-    for name in ["gfx7-aco", "gfx10.3-w32-aco"] {
+    for name in ["gfx7-aco", "gfx10-aco-w32"] {
         let output = Command::new(env!("CARGO_BIN_EXE_draw-capture"))
             .arg(format!("../../shaders-corpus/captures/graphics/textured_triangle.{name}"))
             .env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")

@@ -2,8 +2,10 @@
 
 pub mod bench;
 pub mod cache;
+pub mod completions;
 pub mod diff;
 pub mod disasm;
+mod examples;
 pub mod generate;
 pub mod inspect;
 pub mod prewarm;
@@ -23,7 +25,7 @@ use crate::emulator::DeviceOptions;
 
 /// Translates GCN 2 and RDNA 2 shaders to SPIR-V, and replays captured draws with them.
 #[derive(clap::Parser)]
-#[command(name = "gcn2vk", version)]
+#[command(name = "gcn2vk", version, after_help = examples::overview())]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -33,18 +35,31 @@ pub struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    #[command(after_help = examples::of("run"))]
     Run(run::Arguments),
+    #[command(after_help = examples::of("translate"))]
     Translate(translate::Arguments),
+    #[command(after_help = examples::of("disasm"))]
     Disasm(disasm::Arguments),
+    #[command(after_help = examples::of("inspect"))]
     Inspect(inspect::Arguments),
+    #[command(after_help = examples::of("scan"))]
     Scan(scan::Arguments),
+    #[command(after_help = examples::of("diff"))]
     Diff(diff::Arguments),
+    #[command(after_help = examples::of("generate"))]
     Generate(generate::Arguments),
+    #[command(after_help = examples::of("prewarm"))]
     Prewarm(prewarm::Arguments),
+    #[command(after_help = examples::of("cache"))]
     Cache(cache::Arguments),
+    #[command(after_help = examples::of("report"))]
     Report(report::Arguments),
     #[command(subcommand)]
+    #[command(after_help = examples::of("bench"))]
     Bench(bench::Command),
+    #[command(after_help = examples::of("completions"))]
+    Completions(completions::Arguments),
 }
 
 impl Cli {
@@ -62,6 +77,7 @@ impl Cli {
             Command::Cache(arguments) => cache::run(arguments, &self.global),
             Command::Report(arguments) => report::run(arguments, &self.global),
             Command::Bench(command) => bench::run(command, &self.global),
+            Command::Completions(arguments) => completions::run(arguments).map(|()| true),
         }
     }
 }

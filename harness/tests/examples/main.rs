@@ -29,10 +29,19 @@ fn libraries() -> String {
     std::env::current_exe().unwrap().parent().unwrap().display().to_string()
 }
 
-/// The standard output of a command that succeeds. The validation layer prints its messages there too.
+/// Switches on the validation layer, which prints to standard output, and keeps the driver's own leaks out.
+fn checked(command: &mut Command) -> &mut Command {
+    let suppressions = source("harness/tests/examples/driver-leaks.txt");
+    command.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
+    // What an unloaded driver's globals pointed to would count as leaked.
+    command.env("VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING", "1");
+    command.env("LSAN_OPTIONS", format!("suppressions='{}'", suppressions.display()))
+}
+
+/// The standard output of a command that succeeds.
 #[track_caller]
 fn run(command: &mut Command) -> String {
-    let output = command.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation").output();
+    let output = checked(command).output();
     let output = output.unwrap_or_else(|error| panic!("{command:?}: {error}; scripts/test installs the tools"));
     let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     assert!(output.status.success(), "{command:?}\n{out}\n{errors}");
@@ -133,7 +142,7 @@ fn the_cpp_example_fails_a_wrong_picture() {
         (gcn2vk_capture::Capture::load(capture("graphics/textured_triangle.gfx7-aco")).unwrap(), scratch("wrong"));
     wrong.expect[0].bytes.reverse();
     wrong.save(&folder).unwrap();
-    let output = Command::new(&*CPP).arg(folder).output().unwrap();
+    let output = checked(&mut Command::new(&*CPP)).arg(folder).output().unwrap();
     assert_eq!((output.status.code(), &output.stdout[..]), (Some(1), &b"fail, stages translated: 2\n"[..]));
 }
 

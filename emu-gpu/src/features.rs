@@ -19,7 +19,7 @@ mod types {
     pub struct PhysicalDeviceShaderFmaFeaturesKHR<'a> {
         s_type: StructureType,
         pub p_next: *mut c_void,
-        float16: Bool32,
+        pub float16: Bool32,
         pub float32: Bool32,
         pub float64: Bool32,
         chain: PhantomData<&'a ()>,
@@ -199,7 +199,7 @@ features! {
     /// Float rules for single instructions.
     float_controls2: floats.shader_float_controls2 => khr::shader_float_controls2::NAME;
     /// A multiply-add that is sure to round once.
-    fused_multiply_add: fma.float32, fma.float64 => types::SHADER_FMA;
+    fused_multiply_add: fma.float16, fma.float32, fma.float64 => types::SHADER_FMA;
     /// A clock that shaders can read.
     shader_clock: clock.shader_subgroup_clock => khr::shader_clock::NAME;
     /// The stencil reference as a pixel shader's output.

@@ -46,7 +46,11 @@ pub unsafe fn describe_host(instance: &ash::Instance, physical: vk::PhysicalDevi
         robust_images: features.robust_images,
         multisampled_storage: features.storage_image_multisample,
         resource_min_lod: features.resource_min_lod,
-        float16: features.float16,
+        float16: features.float16
+            && v12.shader_denorm_preserve_float16
+                & v12.shader_rounding_mode_rte_float16
+                & v12.shader_signed_zero_inf_nan_preserve_float16
+                != 0,
         float64: features.float64,
         int64: true,
         int64_atomics: features.buffer_atomics64 && features.shared_atomics64,

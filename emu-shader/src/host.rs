@@ -35,7 +35,7 @@ pub struct Host {
     pub multisampled_storage: bool,
     /// `shaderResourceMinLod`.
     pub resource_min_lod: bool,
-    /// `shaderFloat16`.
+    /// `shaderFloat16`, with denormals and signed zeros kept and rounding to nearest even.
     pub float16: bool,
     /// `shaderFloat64`.
     pub float64: bool,
@@ -51,7 +51,7 @@ pub struct Host {
     pub keep_wide_denormals: bool,
     /// `shaderSignedZeroInfNanPreserveFloat32` and `Float64`.
     pub signed_zeros: bool,
-    /// `VK_KHR_shader_fma`, for 32 and 64 bits.
+    /// `VK_KHR_shader_fma`, for all three widths.
     pub fused_multiply_add: bool,
     /// `VK_KHR_shader_float_controls2`.
     pub float_controls2: bool,

@@ -5,7 +5,7 @@ use emu_spirv::Id;
 use emu_spirv::spv::{self, GlslStd450Op as Gl};
 
 use super::Emitter;
-use crate::error::{Result, unsupported};
+use crate::error::Result;
 use crate::ir::{Class, Emit, Op, Value, nature};
 
 /// What has been declared in the module so far.
@@ -13,7 +13,7 @@ use crate::ir::{Class, Emit, Op, Value, nature};
 pub(super) struct Alu {
     /// The operations that have been written out, with the function that later uses call.
     sequences: smallvec::SmallVec<[Sequence; 6]>,
-    /// Bit 0 once the module has computed with singles, and bit 1 with doubles.
+    /// The sum of the widths of the floats that the module computes with.
     pub widths: u8,
 }
 
@@ -32,10 +32,15 @@ impl Emitter<'_, '_> {
             *operand = self.id(arg, class);
         }
         let operands = &operands[..args.len()];
-        self.alu.widths |= 1 << u8::from(row.args[0] == Class::D);
+        self.alu.widths |= if row.args[0] == Class::F { 32 } else { 0 };
         let id = match inst.op {
-            Op::OnDoubles | Op::TestDoubles => self.on_doubles(inst.imm, row.result, operands)?,
-            Op::Fma => self.fused(Class::F, operands),
+            Op::OnDoubles | Op::TestDoubles | Op::Fma => {
+                let (number, width) = if inst.op == Op::Fma { (Op::Fma as u32, 32) } else { (inst.imm, 64) };
+                let ty = self.type_of(row.result);
+                self.retyped(number, (ty, width), operands)
+            }
+            Op::OnHalves => self.on_halves(inst.imm, operands),
+            Op::FToHalf if self.job.host.float16 => self.convert_to_half(operands[0]),
             Op::HalfToF => {
                 let pair = self.vector_type(Class::F, 2);
                 let halves = self.spirv.glsl(Gl::UnpackHalf2x16, pair, operands);
@@ -47,34 +52,45 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
-    fn on_doubles(&mut self, number: u32, result: Class, operands: &[Id]) -> Result<Id> {
+    /// The operation on singles with this number, on another type. Of those that this file owns, only `Fma` may be.
+    fn retyped(&mut self, number: u32, (ty, width): (Id, u8), operands: &[Id]) -> Id {
         let row = Op::row_of(number);
         let id = match row.emit {
-            Emit::Core(opcode) => self.op(opcode, result, operands),
-            Emit::Glsl(instruction) => self.extended(instruction, result, operands),
-            Emit::Own(_) if number == Op::Fma as u32 => return Ok(self.fused(result, operands)),
-            Emit::Own(_) => return Err(unsupported("this operation on doubles")),
+            Emit::Core(opcode) => self.spirv.op(opcode, ty, operands),
+            Emit::Glsl(instruction) => self.spirv.glsl(instruction, ty, operands),
+            Emit::Own(_) if self.job.host.fused_multiply_add => self.spirv.op(spv::Op::FmaKHR, ty, operands),
+            // Without the extension a driver may round twice. Those of GPUs that can fuse do not.
+            Emit::Own(_) => self.spirv.glsl(Gl::Fma, ty, operands),
         };
         if row.nature & nature::ROUNDS != 0 {
-            self.forbid_contraction(id, result);
+            self.forbid_contraction(id);
         }
-        Ok(id)
+        self.alu.widths |= width;
+        id
     }
 
-    /// Without the extension a driver may round twice. Those of GPUs that can fuse do not.
-    fn fused(&mut self, class: Class, operands: &[Id]) -> Id {
-        let id = match self.job.host.fused_multiply_add {
-            true => self.op(spv::Op::FmaKHR, class, operands),
-            false => self.extended(Gl::Fma, class, operands),
-        };
-        self.forbid_contraction(id, class);
-        id
+    fn on_halves(&mut self, number: u32, dwords: &[Id]) -> Id {
+        let half = self.spirv.float(16);
+        let (ty, mut pairs) = (self.spirv.vector(half, 2), [0; 3]);
+        for (pair, &dword) in pairs.iter_mut().zip(dwords) {
+            *pair = self.spirv.op(spv::Op::Bitcast, ty, &[dword]);
+        }
+        let result = self.retyped(number, (ty, 16), &pairs[..dwords.len()]);
+        self.op(spv::Op::Bitcast, Class::U, &[result])
+    }
+
+    fn convert_to_half(&mut self, x: Id) -> Id {
+        let half = self.spirv.float(16);
+        let (ty, halves) =
+            (self.spirv.vector(half, 2), [self.spirv.op(spv::Op::FConvert, half, &[x]), self.spirv.const_null(half)]);
+        let pair = self.spirv.construct(ty, &halves);
+        self.alu.widths |= 16;
+        self.op(spv::Op::Bitcast, Class::U, &[pair])
     }
 
     /// Forbids the driver to fuse or reorder a result, unless the module's float rules already do.
     #[inline]
-    pub(super) fn forbid_contraction(&mut self, id: Id, class: Class) {
-        self.alu.widths |= 1 << u8::from(class == Class::D);
+    pub(super) fn forbid_contraction(&mut self, id: Id) {
         if !self.job.host.float_controls2 {
             self.spirv.decorate(id, spv::Decoration::NoContraction, &[]);
         }
@@ -82,20 +98,21 @@ impl Emitter<'_, '_> {
 
     /// Asks for IEEE arithmetic, and for the guest's treatment of denormals, as far as the host offers them.
     pub(super) fn declare_float_modes(&mut self) {
-        let host = self.job.host;
-        let widths = self.alu.widths;
-        for width in [32, 64].into_iter().filter(|width| widths & (width / 32) as u8 != 0) {
+        use spv::ExecutionMode::*;
+        let (host, widths) = (self.job.host, u32::from(self.alu.widths));
+        for width in [16, 32, 64].into_iter().filter(|width| widths & width != 0) {
             if host.float_controls2 {
                 let (float, strict) = (self.spirv.float(width), self.spirv.const_u32(0));
-                self.spirv.execution_mode(self.main, spv::ExecutionMode::FPFastMathDefault, &[float, strict]);
-            } else if host.signed_zeros {
-                self.spirv.execution_mode(self.main, spv::ExecutionMode::SignedZeroInfNanPreserve, &[width]);
+                self.spirv.execution_mode(self.main, FPFastMathDefault, &[float, strict]);
             }
             let denormals = match width {
-                64 => host.keep_wide_denormals.then_some(spv::ExecutionMode::DenormPreserve),
-                _ => self.single_denormals(),
+                32 => self.single_denormals(),
+                _ => (width == 16 || host.keep_wide_denormals).then_some(DenormPreserve),
             };
-            denormals.inspect(|&mode| self.spirv.execution_mode(self.main, mode, &[width]));
+            let specials = (host.signed_zeros && !host.float_controls2).then_some(SignedZeroInfNanPreserve);
+            for mode in [denormals, specials, (width == 16).then_some(RoundingModeRTE)].into_iter().flatten() {
+                self.spirv.execution_mode(self.main, mode, &[width]);
+            }
         }
     }
 
@@ -201,7 +218,7 @@ impl Emitter<'_, '_> {
         let size = self.extended(Gl::FAbs, Class::F, &[x]);
         let size = [spv::Op::FAdd, spv::Op::FSub].into_iter().fold(size, |size, opcode| {
             let id = self.op(opcode, Class::F, &[size, offset]);
-            self.forbid_contraction(id, Class::F);
+            self.forbid_contraction(id);
             id
         });
         let [zero, largest, infinity] = [0.0, 65504.0, f32::INFINITY].map(|number| self.spirv.const_f32(number));

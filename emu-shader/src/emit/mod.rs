@@ -165,9 +165,9 @@ impl<'a, 'j> Emitter<'a, 'j> {
             Emit::Own(_) => return,
         };
         if row.nature & nature::ROUNDS != 0 {
-            self.forbid_contraction(id, row.result);
+            self.forbid_contraction(id);
         }
-        self.alu.widths |= u8::from(row.args[0] == Class::F);
+        self.alu.widths |= if row.args[0] == Class::F { 32 } else { 0 };
         self.define(value, id, row.result);
     }
 

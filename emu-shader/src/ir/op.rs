@@ -266,6 +266,8 @@ operations! {
     /// The operation on floats that the immediate numbers, on doubles.
     OnDoubles (D, D, D) -> D = Own(Alu), ROUNDS;
     TestDoubles (D, D) -> B = Own(Alu);
+    /// The same, on both halves of dwords. Needs `Host::float16`.
+    OnHalves (U, U, U) -> U = Own(Alu), ROUNDS;
     FToD (F) -> D = Core(FConvert);
     DToF (D) -> F = Core(FConvert);
     UToD (U) -> D = Core(ConvertUToF);

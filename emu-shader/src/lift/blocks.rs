@@ -147,6 +147,7 @@ impl<'a, 'j> Lifter<'a, 'j> {
             ended: false,
             written: Default::default(),
             modes: Default::default(),
+            divides: false,
         })
     }
 

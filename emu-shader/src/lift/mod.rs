@@ -52,6 +52,8 @@ pub(crate) struct Lifter<'a, 'j> {
     found_code: bool,
     written: memory::Written,
     modes: alu::Modes,
+    /// The start of an integer division has been seen, so that its end is worth looking for.
+    divides: bool,
 }
 
 impl Lifter<'_, '_> {

@@ -2,6 +2,7 @@
 
 mod cases;
 mod faults;
+mod idioms;
 mod judge;
 mod program;
 mod table;
@@ -10,9 +11,10 @@ mod values;
 use std::sync::LazyLock;
 
 use cases::{Group, Maker, Variety, group, uses_floats};
+use emu_shader::Host;
 use emu_shader::isa::{Inst, Isa, Op, Type, WaveSize};
 use fastrand::Rng;
-use gcn2vk::emulator::Emulator;
+use gcn2vk::emulator::{Emulator, Translation};
 use judge::Trial;
 use program::{Program, Setting, USUAL_MODE};
 use values::Record;
@@ -31,11 +33,9 @@ static EMULATOR: LazyLock<Emulator> = LazyLock::new(|| match std::env::var_os("I
 });
 
 /// Describes each instruction on which the two engines disagree.
-fn disagreements(setting: Setting, batch: &[Inst], records: &[Record]) -> Vec<String> {
-    let mut program = Program::new(setting);
-    batch.iter().for_each(|&inst| program.add(inst));
-    let capture = program.capture(records);
-    let outcome = EMULATOR.run(&capture).unwrap_or_else(|error| panic!("{error}"));
+fn disagreements(mut program: Program, records: &[Record], translation: &Translation) -> Vec<String> {
+    let (capture, setting) = (program.capture(records), program.setting);
+    let outcome = EMULATOR.run_with(&capture, translation).unwrap_or_else(|error| panic!("{error}"));
     let (found, wanted) = (outcome.memory, gcn2vk_interpreter::run(&capture).unwrap().memory);
     let (found, wanted) = (program.outputs(&found), program.outputs(&wanted));
     let reasons = &outcome.shaders[0].approximations;
@@ -70,6 +70,10 @@ fn disagreements(setting: Setting, batch: &[Inst], records: &[Record]) -> Vec<St
 
 /// Checks an instruction of a variety for each opcode that `wanted` accepts.
 fn check(variety: Variety, mode: u32, wanted: impl Fn(Op, Isa) -> bool) {
+    check_with(&Translation::default(), variety, mode, wanted);
+}
+
+fn check_with(translation: &Translation, variety: Variety, mode: u32, wanted: impl Fn(Op, Isa) -> bool) {
     let seed = std::env::var("INSTRUCTIONS_SEED").map_or(0, |seed| seed.parse::<u64>().unwrap());
     let mut rng = Rng::with_seed(seed << 16 | u64::from(mode) << 2 | variety as u64);
     let (records, mut failures, mut checked) = (values::records(&mut rng), Vec::new(), 0);
@@ -81,7 +85,11 @@ fn check(variety: Variety, mode: u32, wanted: impl Fn(Op, Isa) -> bool) {
             let mut maker = Maker { isa, wave, rng: &mut rng };
             let instructions = Vec::from_iter(ops.map(|op| maker.instruction(op, variety)));
             let setting = Setting { isa, wave, mode, threads: if launch == Group::Scalar { 1 } else { wave.lanes() } };
-            failures.extend(instructions.chunks(BATCH).flat_map(|batch| disagreements(setting, batch, &records)));
+            for batch in instructions.chunks(BATCH) {
+                let mut program = Program::new(setting);
+                batch.iter().for_each(|&inst| program.add(inst));
+                failures.extend(disagreements(program, &records, translation));
+            }
             checked += instructions.len();
         }
     }
@@ -112,6 +120,14 @@ fn floats_agree_with_denormals_flushed() {
 #[test]
 fn floats_agree_in_ieee_mode() {
     check(Variety::Modified, IEEE_MODE, |op, isa| uses_floats(op) && once(op, isa));
+}
+
+#[test]
+fn halves_agree_on_a_host_without_them_or_float_controls() {
+    println!("{:?}", EMULATOR.host());
+    let host = Some(Host { float16: false, float_controls2: false, ..EMULATOR.host() });
+    let wanted = |op: Op, isa| op.name().contains("f16") && op.comparison().is_none() && once(op, isa);
+    check_with(&Translation { host, ..Translation::default() }, Variety::Modified, USUAL_MODE, wanted);
 }
 
 #[test]

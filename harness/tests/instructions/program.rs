@@ -99,7 +99,7 @@ impl Program {
         program
     }
 
-    fn push(&mut self, inst: Inst) {
+    pub fn push(&mut self, inst: Inst) {
         self.code.extend(encode(self.setting.isa, self.setting.wave, &inst).unwrap());
     }
 
@@ -107,7 +107,7 @@ impl Program {
         self.push(Inst::new(op, dst, sources, Fields::Scalar));
     }
 
-    fn vector(&mut self, op: Op, dst: Operand, sources: &[Operand]) {
+    pub fn vector(&mut self, op: Op, dst: Operand, sources: &[Operand]) {
         self.push(Inst::new(op, dst, sources, Fields::Vector(Vector { form: Form::Long, ..Vector::default() })));
     }
 

@@ -97,11 +97,15 @@ fn code(isa: Isa, op: Op) -> Vec<u32> {
         Some(_) => words(Maker { isa, wave: WAVE, rng: &mut Rng::with_seed(0) }.instruction(op, Variety::Plain)),
         None => candidates(isa, op).into_iter().find_map(words),
     };
-    let first_step = match op {
-        Op::v_interp_p2_f32 => Some(Op::v_interp_p1_f32),
-        Op::v_interp_p2_f16 => Some(Op::v_interp_p1ll_f16),
-        _ => None,
+    // An interpolation has a meaning only with both its steps.
+    let (before, after) = match op {
+        Op::v_interp_p1_f32 => (None, Some(Op::v_interp_p2_f32)),
+        Op::v_interp_p1ll_f16 | Op::v_interp_p1lv_f16 => (None, Some(Op::v_interp_p2_f16)),
+        Op::v_interp_p2_f32 => (Some(Op::v_interp_p1_f32), None),
+        Op::v_interp_p2_f16 => (Some(Op::v_interp_p1ll_f16), None),
+        _ => (None, None),
     };
+    let step = |op: Option<Op>| op.and_then(|op| candidates(isa, op).into_iter().find_map(words)).unwrap_or_default();
     let store =
         Inst::new(Op::buffer_store_dword, NONE, &[NONE, BUFFER, Int(0), RESULT], Fields::Buffer(Buffer::default()));
     [
@@ -109,8 +113,9 @@ fn code(isa: Isa, op: Op) -> Vec<u32> {
         scalar(Op::s_getpc_b64, Sgpr(24), &[]),
         scalar(Op::s_add_u32, Sgpr(24), &[Sgpr(24), Int(12)]),
         scalar(Op::s_addc_u32, Sgpr(25), &[Sgpr(25), Int(0)]),
-        first_step.and_then(|op| candidates(isa, op).into_iter().find_map(words)).unwrap_or_default(),
+        step(before),
         subject.unwrap_or_else(|| panic!("no form of {} can be encoded for {isa}", op.name())),
+        step(after),
         words(store).unwrap(),
         scalar(Op::s_endpgm, NONE, &[]),
     ]

@@ -99,11 +99,13 @@ impl Lifter<'_, '_> {
         let y = if op.signature().src[1] == from { self.float_source(context, 1, from) } else { Value::UNDEF };
         let mut f = self.floats(Format::of(from));
         Ok(match op {
-            v_cvt_u32_f32 => f.op(Op::SaturateToU, &[x]),
-            v_cvt_i32_f32 => f.op(Op::SaturateToS, &[x]),
+            v_cvt_u32_f32 | v_cvt_i32_f32 => {
+                self.divides |= self.b.estimated_divisor(x).is_some();
+                self.b.truncate(x, op == v_cvt_i32_f32)
+            }
             v_cvt_flr_i32_f32 | v_cvt_rpi_i32_f32 => {
                 let whole = if op == v_cvt_flr_i32_f32 { f.op(Op::Floor, &[x]) } else { f.round_half_up(x) };
-                f.op(Op::SaturateToS, &[whole])
+                f.b.truncate(whole, true)
             }
             v_cvt_u32_f64 => f.to_integer(x, 0.0, u32::MAX.into()),
             v_cvt_i32_f64 => f.to_integer(x, i32::MIN.into(), i32::MAX.into()),

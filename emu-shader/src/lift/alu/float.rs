@@ -126,8 +126,13 @@ impl Floats<'_> {
     /// A number of turns in radians. Whole turns are taken off exactly, since hosts are accurate only
     /// near zero. GCN treats more than 256 turns as none.
     fn angle(&mut self, turns: Value, limited: bool) -> Value {
+        let fraction = self.b.match_const(turns, Op::FAdd).filter(|&(_, offset)| offset == (-0.5f32).to_bits());
+        let is_reduced = self.b[fraction.map_or(turns, |(fraction, _)| fraction)].op == Op::Fract;
+        if let Some(radians) = self.b.as_radians(turns).filter(|_| is_reduced || !limited) {
+            return radians;
+        }
         let mut rest = turns;
-        if self.b[turns].op != Op::Fract {
+        if !is_reduced {
             let whole = self.op(Op::RoundEven, &[turns]);
             // With +0 as its whole part, -0 keeps its sign.
             let mut whole = self.with(Op::FAdd, whole, 0.0);
@@ -156,6 +161,9 @@ impl Lifter<'_, '_> {
         let signature = self.inst.op.signature();
         let format = Format::of(signature.dst);
         self.enter_format(format)?;
+        if format == Format::Half && self.native_halves(context) {
+            return Ok(());
+        }
         let mut sources = [Value::UNDEF; 3];
         for (index, source) in sources.iter_mut().enumerate() {
             *source = match signature.src[index] {
@@ -179,7 +187,8 @@ impl Lifter<'_, '_> {
         let (op, limited) = (self.inst.op, !self.isa.is_rdna());
         let mut f = self.floats(format);
         Ok(match op {
-            v_add_f32 | v_add_f16 | v_add_f64 => f.add(x, y),
+            v_add_f32 => f.b.float_sum(x, y),
+            v_add_f16 | v_add_f64 => f.add(x, y),
             v_sub_f32 | v_sub_f16 => f.sub(x, y),
             v_subrev_f32 | v_subrev_f16 => f.sub(y, x),
             v_mul_f32 | v_mul_f16 | v_mul_f64 => f.mul(x, y),
@@ -274,9 +283,11 @@ impl Lifter<'_, '_> {
         if self.job.options.fuse_mad && matches!(self.program.stage, Stage::Ps | Stage::Cs) {
             return self.b.op(Op::FastFma, &sources);
         }
+        let [(x, minus_x), (y, minus_y)] =
+            [x, y].map(|factor| self.b.match_op(factor, Op::FNeg).map_or((factor, false), |[size]| (size, true)));
         let product = self.b.fmul(x, y);
         let product = self.as_stored(Format::Single, product);
-        self.b.fadd(product, z)
+        if minus_x == minus_y { self.b.float_sum(product, z) } else { self.b.fsub(z, product) }
     }
 
     #[inline]

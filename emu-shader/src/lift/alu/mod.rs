@@ -6,6 +6,8 @@ mod convert;
 mod division;
 mod float;
 mod floats;
+mod halves;
+mod idioms;
 mod integer;
 mod mode;
 mod operands;

@@ -206,6 +206,9 @@ impl Lifter<'_, '_> {
         if is_word || matches!(context.modifiers.form, Form::Sdwa(_)) {
             bits = self.place_result(context, is_word, bits);
         }
+        if self.divides {
+            bits = self.b.as_division(bits).unwrap_or(bits);
+        }
         self.write(self.inst.dst, 0, bits);
     }
 

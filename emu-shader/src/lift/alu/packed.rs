@@ -35,6 +35,12 @@ impl Lifter<'_, '_> {
     pub(super) fn packed(&mut self, context: &Context) -> Result {
         use Guest::*;
         let (op, clamp) = (self.inst.op, context.modifiers.clamp);
+        if op.signature().dst == Type::PkF16 {
+            self.enter_format(Format::Half)?;
+            if self.native_halves(context) {
+                return Ok(());
+            }
+        }
         let result = match op {
             v_fma_mix_f32 | v_fma_mixlo_f16 | v_fma_mixhi_f16 | v_mad_mix_f32 | v_mad_mixlo_f16 | v_mad_mixhi_f16 => {
                 self.mixed_multiply_add(context)?
@@ -59,26 +65,26 @@ impl Lifter<'_, '_> {
         Ok(())
     }
 
-    /// The 16 bits that each packed source gives to one half of the result, with anything above them.
     fn words(&mut self, context: &Context, high: bool) -> [Value; 3] {
+        [0, 1, 2].map(|index| self.word(context, index, high))
+    }
+
+    /// The 16 bits that a packed source gives to one half of the result, with anything above them.
+    pub(super) fn word(&mut self, context: &Context, index: usize, high: bool) -> Value {
+        let ty @ (Type::PkB16 | Type::PkF16) = self.inst.op.signature().src[index] else { return Value::UNDEF };
         let modifiers = &context.modifiers;
         let (upper, neg) = match (high, modifiers.form) {
             (false, _) => (modifiers.op_sel, modifiers.neg),
             (true, Form::Long) => (modifiers.op_sel_hi, modifiers.neg_hi),
             (true, _) => (0b111, 0),
         };
-        [0, 1, 2].map(|index| {
-            let ty @ (Type::PkB16 | Type::PkF16) = self.inst.op.signature().src[index] else { return Value::UNDEF };
-            let dword = self.source(context, index, ty);
-            let word = self.b.shr(dword, 16 * u32::from(upper >> index & 1));
-            let signs = Signs { abs: modifiers.abs >> index & 1 != 0, neg: neg >> index & 1 != 0 };
-            self.bit_signs(Format::Half, word, signs)
-        })
+        let dword = self.source(context, index, ty);
+        let word = self.b.shr(dword, 16 * u32::from(upper >> index & 1));
+        self.bit_signs(Format::Half, word, Signs { abs: modifiers.abs >> index & 1 != 0, neg: neg >> index & 1 != 0 })
     }
 
     fn packed_half(&mut self, context: &Context, high: bool) -> Result<Value> {
         use Guest::*;
-        self.enter_format(Format::Half)?;
         let words = self.words(context, high);
         let values @ [x, y, _] = words.map(|word| self.half_from_bits(word));
         let result = match self.inst.op {

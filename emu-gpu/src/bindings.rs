@@ -57,7 +57,7 @@ impl Bindings {
 
     /// Appends the bindings of a shader that was translated for `host`, from the slots that its plan has filled.
     /// `storage_bytes` is the device's `maxStorageBufferRange`.
-    #[inline]
+    #[inline(always)]
     pub fn add(
         &mut self,
         shader: &Shader,
@@ -116,7 +116,7 @@ impl Bindings {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn each_descriptor<const N: usize>(
     source: &Source<[Slot; N]>,
     slots: &[u32],

@@ -21,6 +21,9 @@ const SITE_VARIANTS: usize = 256;
 /// The sites, or code ranges, that a thread remembers before it starts afresh.
 const MEMO_ENTRIES: usize = 1 << 20;
 
+/// Room for any plan, so that no slot needs a bounds check. Only the pages that are used take memory.
+type Slots = [u32; Slot::COUNT];
+
 /// A variant, with the code that it was last checked against.
 struct Entry {
     variant: Arc<Variant>,
@@ -35,10 +38,15 @@ struct Site {
 }
 
 /// What a variant is checked with.
-#[derive(Default)]
 struct Checker {
-    slots: Vec<u32>,
+    slots: Box<Slots>,
     code: FxHashMap<(u64, u32), Arc<Watched>>,
+}
+
+impl Default for Checker {
+    fn default() -> Self {
+        Self { slots: vec![0; Slot::COUNT].try_into().expect("the length is the array's"), code: Default::default() }
+    }
 }
 
 impl Checker {
@@ -46,9 +54,9 @@ impl Checker {
     #[inline]
     fn serves(&mut self, entry: &mut Entry, guest: &Guest<'_>, watch: &CodeWatch) -> bool {
         let shader = &entry.variant.shader;
-        shader.plan.run(guest, &mut self.slots) == Outcome::Match
+        shader.plan.run(guest, &mut *self.slots) == Outcome::Match
             && shader.code.iter().zip(&mut entry.code).all(|(range, checked)| {
-                let address = Slot::address(range.address, &self.slots);
+                let address = Slot::address(range.address, &*self.slots);
                 checked.as_ref().is_some_and(|code| code.address == address && code.is_current())
                     || self.check_code(range, address, checked, guest, watch)
             })
@@ -82,7 +90,6 @@ impl Checker {
     /// The first of `variants` that serves this draw.
     fn choose(&mut self, variants: Vec<Arc<Variant>>, guest: &Guest<'_>, watch: &CodeWatch) -> Option<Entry> {
         variants.into_iter().find_map(|variant| {
-            self.slots.resize(self.slots.len().max(variant.shader.plan.slots()), 0);
             let mut entry = Entry { code: variant.shader.code.iter().map(|_| None).collect(), variant };
             self.serves(&mut entry, guest, watch).then_some(entry)
         })
@@ -117,7 +124,7 @@ pub(crate) struct Sites {
 impl Sites {
     /// The variant that this thread has used here before and that serves this draw, with its slots.
     #[inline]
-    pub fn find(&mut self, part: Part, guest: &Guest<'_>, watch: &CodeWatch) -> Option<(&Arc<Variant>, &[u32])> {
+    pub fn find(&mut self, part: Part, guest: &Guest<'_>, watch: &CodeWatch) -> Option<(&Arc<Variant>, &Slots)> {
         let entries = &mut self.sites.get_mut(&site_key(part, guest))?.entries[..];
         let index = entries.iter_mut().position(|entry| self.checker.serves(entry, guest, watch))?;
         if index != 0 {
@@ -134,7 +141,7 @@ impl Sites {
         shared: &Shared,
         tallies: &Tallies,
         may_block: bool,
-    ) -> Result<(&Arc<Variant>, &[u32]), Error> {
+    ) -> Result<(&Arc<Variant>, &Slots), Error> {
         let known = self.find(part, guest, &shared.code).is_some();
         if !known && self.sites.len() == MEMO_ENTRIES {
             self.sites.clear();

@@ -106,6 +106,10 @@ impl GuestMemory for Recording<'_> {
         })
     }
 
+    fn read_ahead(&self, _: u64, _: &mut [u32]) -> bool {
+        false
+    }
+
     fn mapped_len(&self, address: u64) -> u64 {
         *self.answers.borrow_mut().mapped.entry(address).or_insert_with(|| self.memory.mapped_len(address))
     }
@@ -145,6 +149,10 @@ impl GuestMemory for Replay {
             None => self.unanswered.set(Some(address)),
         }
         Err(Unreadable::GpuNewer)
+    }
+
+    fn read_ahead(&self, _: u64, _: &mut [u32]) -> bool {
+        false
     }
 
     fn mapped_len(&self, address: u64) -> u64 {

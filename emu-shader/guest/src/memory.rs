@@ -18,6 +18,13 @@ pub trait GuestMemory {
     /// Fills `out` with the little-endian dwords at `address`.
     fn read(&self, address: u64, out: &mut [u32]) -> Result<(), Unreadable>;
 
+    /// As [`Self::read`], for a range of which only parts are needed, and says whether it succeeded. After `false`
+    /// the parts are read one by one, so memory that notes each read can always answer that.
+    #[inline]
+    fn read_ahead(&self, address: u64, out: &mut [u32]) -> bool {
+        self.read(address, out).is_ok()
+    }
+
     /// How many bytes are mapped from `address` onwards without a gap; 0 if it is not mapped.
     fn mapped_len(&self, address: u64) -> u64;
 }

@@ -7,40 +7,48 @@ use crate::Field;
 const BANK_LEN: usize = 0x400;
 /// The first offset of the shader, context and user config registers.
 const BANKS: [u32; 3] = [0x2c00, 0xa000, 0xc000];
+/// One more bank stays zero and stands for all other offsets, so that a read needs no branch.
+const LEN: usize = (BANKS.len() + 1) * BANK_LEN;
 
 /// The shader, context and user config registers, by dword offset.
 ///
 /// No other register means anything to a shader or a pipeline: those read as 0, and writes to them are dropped.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Registers([u32; BANKS.len() * BANK_LEN]);
+pub struct Registers([u32; LEN]);
+
+/// The bank that holds each run of [`BANK_LEN`] offsets.
+const BANK_OF: [u8; 64] = {
+    let mut table = [BANKS.len() as u8; 64];
+    let mut bank = 0;
+    while bank < BANKS.len() {
+        table[BANKS[bank] as usize / BANK_LEN] = bank as u8;
+        bank += 1;
+    }
+    table
+};
 
 #[inline]
-const fn slot(offset: u32) -> usize {
-    let bank = match offset as usize / BANK_LEN {
-        0x0b => 0,
-        0x28 => 1,
-        0x30 => 2,
-        _ => BANKS.len(),
-    };
-    bank * BANK_LEN + offset as usize % BANK_LEN
+fn slot(offset: u32) -> usize {
+    let bank = BANK_OF[(offset as usize / BANK_LEN).min(BANK_OF.len() - 1)];
+    (usize::from(bank) * BANK_LEN + offset as usize % BANK_LEN) % LEN
 }
 
 impl Registers {
     /// All registers 0.
     pub const fn new() -> Self {
-        Self([0; BANKS.len() * BANK_LEN])
+        Self([0; LEN])
     }
 
     /// The register at a dword offset.
     #[inline]
     pub fn get(&self, offset: u32) -> u32 {
-        self.0.get(slot(offset)).copied().unwrap_or(0)
+        self.0[slot(offset)]
     }
 
     /// Writes the register at a dword offset.
     #[inline]
     pub fn set(&mut self, offset: u32, value: u32) {
-        if let Some(register) = self.0.get_mut(slot(offset)) {
+        if let Some(register) = self.0[..LEN - BANK_LEN].get_mut(slot(offset)) {
             *register = value;
         }
     }
@@ -49,7 +57,7 @@ impl Registers {
     #[inline]
     pub fn range(&self, offset: u32, count: usize) -> &[u32] {
         let start = slot(offset);
-        self.0.get(start..start + count.min(BANK_LEN - start % BANK_LEN)).unwrap_or(&[])
+        &self.0[start..start + count.min(BANK_LEN - start % BANK_LEN)]
     }
 
     /// A field from [`crate::reg`].

@@ -175,9 +175,12 @@ impl<'a, 'j> Lifter<'a, 'j> {
     }
 
     fn record_code(&mut self) -> Result {
-        for (segment, base) in self.discovery.segments().iter().zip(&self.bases) {
+        for (index, (segment, base)) in self.discovery.segments().iter().zip(&self.bases).enumerate() {
             let Some([low, high]) = *base else { continue };
-            let address = [self.job.slot(self.b, low)?, self.job.slot(self.b, high)?];
+            let address = match index {
+                0 => self.job.recorder.program_address(&self.job.guest, self.program.pgm_lo)?,
+                _ => [self.job.slot(self.b, low)?, self.job.slot(self.b, high)?],
+            };
             let hash = CodeHash::of(&segment.code.words[..segment.extent as usize]);
             let (stage, instructions) = (self.program.stage, segment.instructions);
             self.job.shader.code.push(CodeRange { stage, address, bytes: 4 * segment.extent, hash, instructions });

@@ -48,15 +48,17 @@ impl Question {
     pub fn answer(self, dwords: [u32; 4]) -> u32 {
         match self {
             Self::Image { rdna, asked } => ImageClass::of(dwords, rdna, asked).map_or(0, |class| class.0),
-            Self::Sampler(asked) => (sampler_class(S(dwords)) & asked | sampling::PRESENT).into(),
+            Self::Sampler(asked) => (sampler_class(S(dwords), asked) & asked | sampling::PRESENT).into(),
         }
     }
 }
 
 #[inline]
-fn sampler_class(sampler: S) -> u8 {
+fn sampler_class(sampler: S, asked: u8) -> u8 {
     let bit = |holds: bool, bit: u8| u8::from(holds) * bit;
-    let raised = sampler.get(S::MIP_FILTER) != 0 && sampler.lod_bias().max(sampler.lod_range()[0]) >= 0.5;
+    let raised = asked & sampling::RAISED != 0
+        && sampler.get(S::MIP_FILTER) != 0
+        && sampler.lod_bias().max(sampler.lod_range()[0]) >= 0.5;
     bit(sampler.get(S::FORCE_UNNORMALIZED) != 0, sampling::UNNORMALISED)
         | bit(S::CLAMP.iter().any(|&axis| matches!(sampler.get(axis), 4 | 5 | 7)), sampling::FOREIGN_WRAP)
         | bit(raised, sampling::RAISED)

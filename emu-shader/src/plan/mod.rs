@@ -1,6 +1,7 @@
 //! The binding plan: the scalar code that computes a shader's descriptors, run by the CPU at each draw.
 
 mod class;
+mod gather;
 mod print;
 mod recorder;
 mod survey;
@@ -9,6 +10,7 @@ use emu_guest::Unreadable;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::class::{ImageClass, Question, ask, sampling, storage_format};
+use self::gather::Gather;
 pub(crate) use self::recorder::{Checkpoint, Recorder};
 pub(crate) use self::survey::Survey;
 use crate::Guest;
@@ -19,6 +21,9 @@ use crate::ir::{Op, evaluate};
 pub struct Slot(pub u16);
 
 impl Slot {
+    /// More slots than any plan needs.
+    pub const COUNT: usize = 1 << u16::BITS;
+
     /// Its value at this draw.
     #[inline]
     pub fn get(self, slots: &[u32]) -> u32 {
@@ -47,6 +52,12 @@ pub(crate) enum Step {
         to: Slot,
         offset: u32,
     },
+    /// The low and high half of the address in a PGM_LO register and the PGM_HI after it.
+    Address {
+        to: Slot,
+        pgm_lo: u32,
+    },
+    Gather(Box<Gather>),
     Compute {
         to: Slot,
         op: Op,
@@ -85,43 +96,108 @@ pub(crate) struct Guard {
 pub struct Plan {
     /// The slots before any step: constants, and zeros.
     pub(crate) initial: Vec<u32>,
+    /// The slots that take a register, which are filled before the steps.
+    pub(crate) loads: Vec<(Slot, u32)>,
     pub(crate) steps: Vec<Step>,
     pub(crate) register_guards: Vec<Guard>,
+    /// Register bits that must not have these values.
+    pub(crate) register_exclusions: Vec<Guard>,
     pub(crate) slot_guards: Vec<Guard>,
 }
 
 impl Plan {
     /// The number of slots that [`Self::run`] needs.
     pub fn slots(&self) -> usize {
-        self.initial.len()
+        self.initial.len() + gather::WINDOW
     }
 
     /// Fills `slots`, which has at least [`Self::slots`] of them, and checks the guards. It does not allocate.
-    #[inline]
+    ///
+    /// With an array of [`Slot::COUNT`] slots, the compiler drops its bounds checks.
+    #[inline(always)]
     pub fn run(&self, guest: &Guest<'_>, slots: &mut [u32]) -> Outcome {
-        let holds = |guard: &Guard, value: u32| value & guard.mask == guard.bits;
+        let register = |guard: &Guard| guard.difference(guest.registers.get(guard.index));
+        if self.register_guards.iter().any(|guard| register(guard) != 0)
+            || self.register_exclusions.iter().any(|guard| register(guard) == 0)
+        {
+            return Outcome::Mismatch;
+        }
         slots[..self.initial.len()].copy_from_slice(&self.initial);
-        let matches = self.register_guards.iter().all(|guard| holds(guard, guest.registers.get(guard.index)))
-            && self.steps.iter().all(|step| step.run(guest, slots).is_ok())
-            && self.slot_guards.iter().all(|guard| holds(guard, slots[guard.index as usize]));
-        if matches { Outcome::Match } else { Outcome::Mismatch }
+        for &(to, offset) in &self.loads {
+            slots[usize::from(to.0)] = guest.registers.get(offset);
+        }
+        for step in &self.steps {
+            if step.run(guest, slots, self.initial.len()).is_err() {
+                return Outcome::Mismatch;
+            }
+        }
+        let differs = |guard: &Guard| guard.difference(Slot(guard.index as u16).get(slots)) != 0;
+        if self.slot_guards.iter().any(differs) { Outcome::Mismatch } else { Outcome::Match }
     }
 
     /// The offsets of the registers that it reads.
     pub fn registers(&self) -> impl Iterator<Item = u32> + '_ {
-        let loaded = self.steps.iter().filter_map(|step| match *step {
-            Step::Register { offset, .. } => Some(offset),
+        let addresses = self.steps.iter().filter_map(|step| match *step {
+            Step::Address { pgm_lo, .. } => Some([pgm_lo, pgm_lo + 1]),
             _ => None,
         });
-        loaded.chain(self.register_guards.iter().map(|guard| guard.index))
+        let guarded = self.register_guards.iter().chain(&self.register_exclusions).map(|guard| guard.index);
+        self.loads.iter().map(|&(_, offset)| offset).chain(addresses.flatten()).chain(guarded)
+    }
+
+    /// The same plan, in the form that runs fastest.
+    fn arranged(&self) -> Self {
+        let mut written = vec![false; self.initial.len()];
+        let (mut loads, mut steps) = (Vec::new(), Vec::with_capacity(self.steps.len()));
+        for step in &self.steps {
+            let (first, count) = step.results();
+            written[first.0.into()..][..count].fill(true);
+            match *step {
+                Step::Register { to, offset } => loads.push((to, offset)),
+                _ => gather::push(&mut steps, step, |slot| {
+                    (!written[usize::from(slot.0)]).then(|| slot.get(&self.initial))
+                }),
+            }
+        }
+        Self {
+            initial: self.initial.clone(),
+            loads,
+            steps,
+            register_guards: self.register_guards.clone(),
+            register_exclusions: self.register_exclusions.clone(),
+            slot_guards: self.slot_guards.clone(),
+        }
+    }
+}
+
+impl Guard {
+    #[inline]
+    fn difference(&self, value: u32) -> u32 {
+        value & self.mask ^ self.bits
     }
 }
 
 impl Step {
-    /// Fails with the address and length of a read whose data is newer on the GPU.
-    #[inline]
-    pub(crate) fn run(&self, guest: &Guest<'_>, slots: &mut [u32]) -> Result<(), (u64, u32)> {
+    /// The first slot that a recorded step writes, and how many.
+    fn results(&self) -> (Slot, usize) {
         match *self {
+            Self::Register { to, .. } | Self::Compute { to, .. } | Self::Classify { to, .. } => (to, 1),
+            Self::Address { to, .. } => (to, 2),
+            Self::Read { to, count, .. } => (to, count.into()),
+            Self::Survey { to, .. } => (to, Survey::RESULTS),
+            Self::Gather(_) => unreachable!("reads are joined only after recording"),
+        }
+    }
+
+    /// Fails with the address and length of a read whose data is newer on the GPU. The plan has `own` slots.
+    #[inline(always)]
+    pub(crate) fn run(&self, guest: &Guest<'_>, slots: &mut [u32], own: usize) -> Result<(), (u64, u32)> {
+        match *self {
+            Self::Gather(ref gather) => return gather.run(guest, slots, own),
+            Self::Address { to, pgm_lo } => {
+                let address = guest.registers.address(pgm_lo, pgm_lo + 1);
+                slots[usize::from(to.0)..][..2].copy_from_slice(&[address as u32, (address >> 32) as u32]);
+            }
             Self::Register { to, offset } => slots[usize::from(to.0)] = guest.registers.get(offset),
             Self::Compute { to, op, args } => {
                 slots[usize::from(to.0)] = evaluate(op, args.map(|arg| arg.get(slots))).unwrap_or(0);

@@ -9,11 +9,28 @@ impl fmt::Display for Plan {
         for Guard { index, mask, bits } in &self.register_guards {
             writeln!(f, "  require register {index:#x} & {mask:#x} == {bits:#x}")?;
         }
+        for Guard { index, mask, bits } in &self.register_exclusions {
+            writeln!(f, "  require register {index:#x} & {mask:#x} != {bits:#x}")?;
+        }
         for (slot, value) in self.initial.iter().enumerate().filter(|(_, value)| **value != 0) {
             writeln!(f, "  ${slot} = {value:#x}")?;
         }
-        for step in &self.steps {
+        let loads = Vec::from_iter(self.loads.iter().map(|&(to, offset)| Step::Register { to, offset }));
+        for step in loads.iter().chain(&self.steps) {
             match *step {
+                Step::Address { to, pgm_lo } => writeln!(f, "  ${} = 2 dwords of the address in {pgm_lo:#x}", to.0)?,
+                Step::Gather(ref gather) => {
+                    let [low, high] = gather.address.map(|slot| slot.0);
+                    for part in &gather.parts {
+                        writeln!(
+                            f,
+                            "  ${} = {} dwords at ${high}:${low} + {:#x}",
+                            part.to.0,
+                            part.count,
+                            4 * part.offset
+                        )?;
+                    }
+                }
                 Step::Register { to, offset } => writeln!(f, "  ${} = register {offset:#x}", to.0)?,
                 Step::Compute { to, op, args } => {
                     let args: Vec<_> = args.iter().filter(|&&arg| arg != to).map(|arg| format!("${}", arg.0)).collect();

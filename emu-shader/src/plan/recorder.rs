@@ -25,6 +25,7 @@ pub(crate) struct Checkpoint([usize; 3]);
 impl Recorder {
     pub fn reset(&mut self) {
         self.plan.register_guards.clear();
+        self.plan.register_exclusions.clear();
         self.restart(Checkpoint::default());
     }
 
@@ -42,7 +43,7 @@ impl Recorder {
     }
 
     pub fn finish(&self) -> Plan {
-        self.plan.clone()
+        self.plan.arranged()
     }
 
     /// The bits `mask` of a register, which the code then depends on.
@@ -52,6 +53,25 @@ impl Recorder {
 
     pub fn field(&mut self, guest: &Guest<'_>, field: Field) -> u32 {
         field.of(self.register(guest, field.dword, field.mask()))
+    }
+
+    /// Whether a register's field has this value. The code then depends on the answer, and not on the field.
+    pub fn field_is(&mut self, guest: &Guest<'_>, field: Field, value: u32) -> bool {
+        let equal = guest.registers.field(field) == value;
+        let guard = Guard { index: field.dword, mask: field.mask(), bits: field.with(0, value) };
+        if equal {
+            self.field(guest, field);
+        } else if !self.plan.register_exclusions.contains(&guard) {
+            self.plan.register_exclusions.push(guard);
+        }
+        equal
+    }
+
+    /// The low and high half of the address in a PGM_LO register and the PGM_HI after it.
+    pub fn program_address(&mut self, guest: &Guest<'_>, pgm_lo: u32) -> Result<[Slot; 2]> {
+        let to = Slot(self.results.len() as u16);
+        self.append(guest, Some(Step::Address { to, pgm_lo }), 2, 0)?;
+        Ok([to, Slot(to.0 + 1)])
     }
 
     /// The bits `mask` of a planned value, which the code then depends on.
@@ -195,7 +215,7 @@ impl Recorder {
         self.results.resize(len, initial);
         self.plan.initial.resize(len, initial);
         if let Some(step) = step {
-            step.run(guest, &mut self.results).map_err(|(address, len)| ErrorKind::NeedsFlush { address, len })?;
+            step.run(guest, &mut self.results, len).map_err(|(address, len)| ErrorKind::NeedsFlush { address, len })?;
             self.plan.steps.push(step);
         }
         Ok(to)

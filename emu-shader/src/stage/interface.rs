@@ -77,9 +77,7 @@ impl Builder {
 impl Lifter<'_, '_> {
     /// Whether a field has this value. The code depends on the answer, and not on the field's other values.
     pub(super) fn field_is(&mut self, field: Field, value: u32) -> Result<bool> {
-        let field = self.b.register_field(field);
-        let equal = self.b.eq(field, value);
-        Ok(self.job.guard(self.b, equal, 1)? != 0)
+        Ok(self.job.recorder.field_is(&self.job.guest, field, value))
     }
 
     /// The active lanes that have a vertex or a primitive of their own.

@@ -1,7 +1,9 @@
 //! The `gcn2vk` command, run as a user runs it.
 
 mod cache;
+mod corpus;
 mod regression;
+mod replay;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

@@ -180,7 +180,7 @@ def clear_by_draw(c: Capture) -> None:
     depth, stencil = c.image("D32", depths.copy()), c.image("S8", stencils.copy())
     draw_boxes(c, target, BOXES)
     attach_depth(c, depth, stencil)
-    c.registers |= {0xA000: 3, 0xA00A: 0x5A, 0xA00B: int(words(0.875)[0]), 0xA08E: 0}
+    c.registers |= {0xA000: 3, 0xA00A: 0x5A, 0xA00B: int(words(0.875)[0]), 0xA08E: 0, 0xA1C5: 0}
     c.registers |= {DB_DEPTH_CONTROL: 1 | TEST_AND_WRITE | ALWAYS << 4 | ALWAYS << 8, 0xA10B: 0x333, 0xA10C: 0xFFFF5A}
     for box in BOXES:
         depths[inside(box)], stencils[inside(box)] = 0.875, 0x5A

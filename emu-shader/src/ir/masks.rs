@@ -234,7 +234,9 @@ impl Builder {
         match op {
             Op::Any | Op::QuadAny | Op::ReadLane | Op::Shuffle | Op::QuadShuffle if uniform => Some(first),
             Op::Any if self.within(launched, first) => Some(Value::TRUE),
-            Op::Any if self.match_const(first, Op::ULt).is_some_and(|(lane, _)| self[lane].op == Op::LaneId) => Some(Value::TRUE),
+            Op::Any if self.match_const(first, Op::ULt).is_some_and(|(lane, _)| self[lane].op == Op::LaneId) => {
+                Some(Value::TRUE)
+            }
             Op::Any => match self.match_op(first, Op::BoolAnd)? {
                 [a, b] | [b, a] if self[b].has(flag::UNIFORM) && self.within(launched, a) => Some(b),
                 _ => None,

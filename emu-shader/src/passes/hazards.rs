@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::lane::{Level, Variation};
 use super::overlap::Overlap;
 use super::{Obstacle, Schedule};
-use crate::ir::{Block, Builder, Exit, Function, Merge, Op, Value, barrier, flag, nature};
+use crate::ir::{Access, Atomic, Block, Builder, Exit, Function, Merge, Op, Value, barrier, flag, nature};
 
 /// The accesses that are told apart. Past this many, any access is taken to conflict.
 const REMEMBERED: usize = 24;
@@ -128,7 +128,7 @@ impl Hazards {
             if op == Op::Barrier {
                 pending.clear();
             } else if op.is(nature::LDS | nature::GLOBAL) && op.is(nature::READS | nature::EFFECT) {
-                self.access(function, value, &mut pending, fork);
+                self.access(function, schedule, value, &mut pending, fork);
                 if op.is(nature::LDS | nature::EFFECT) {
                     remember(&mut pending, value);
                 }
@@ -137,9 +137,16 @@ impl Hazards {
         pending
     }
 
-    fn access(&mut self, function: &Function, access: Value, pending: &mut Pending, fork: Option<Block>) {
+    fn access(
+        &mut self,
+        function: &Function,
+        schedule: &Schedule,
+        access: Value,
+        pending: &mut Pending,
+        fork: Option<Block>,
+    ) {
         let Some(fork) = fork else {
-            if pending.iter().any(|&earlier| conflict(function, &mut self.overlap, earlier, access)) {
+            if pending.iter().any(|&earlier| conflict(function, schedule, &mut self.overlap, earlier, access)) {
                 self.before.push(access);
                 pending.clear();
             }
@@ -150,7 +157,7 @@ impl Hazards {
         let (outer, inner): (Pending, Pending) = pending
             .iter()
             .copied()
-            .filter(|&earlier| conflict(function, &mut self.overlap, earlier, access))
+            .filter(|&earlier| conflict(function, schedule, &mut self.overlap, earlier, access))
             .partition(before_fork);
         if !inner.is_empty() && (function[access].op.is(nature::LDS) || function[access].imm & COHERENT != 0) {
             self.misplaced.push(access);
@@ -171,14 +178,25 @@ fn remember(pending: &mut Pending, access: Value) -> bool {
     new
 }
 
+/// Whether the order of two atomics on LDS shows: in a result, or in what they leave.
+fn is_ordered(function: &Function, schedule: &Schedule, atomics: [Value; 2]) -> bool {
+    use Atomic::*;
+    let [first, second] = atomics.map(|atomic| Access::decode(function[atomic].imm).atomic);
+    let commute = first == second && matches!(first, Add | Sub | SMin | UMin | SMax | UMax | And | Or | Xor);
+    function[atomics[0]].op == Op::LdsAtomic
+        && (!commute || atomics.iter().any(|&atomic| schedule.parts(atomic)[0] != 0))
+}
+
 /// Whether one lane's `later` access may depend on coming after another lane's `earlier` one.
-fn conflict(function: &Function, overlap: &mut Overlap, earlier: Value, later: Value) -> bool {
+fn conflict(function: &Function, schedule: &Schedule, overlap: &mut Overlap, earlier: Value, later: Value) -> bool {
     let (first, second) = (function[earlier].op, function[later].op);
     let atomic = |op: Op| op.is(nature::READS) && op.is(nature::EFFECT);
     let operand = |access: Value| function.arg(access, usize::from(function[access].op.is(nature::MASKED)));
     if earlier == Value::UNDEF {
         true
-    } else if first.is(nature::LDS) != second.is(nature::LDS) || atomic(first) && atomic(second) {
+    } else if first.is(nature::LDS) != second.is(nature::LDS)
+        || atomic(first) && atomic(second) && !is_ordered(function, schedule, [earlier, later])
+    {
         false
     } else if (first, second) == (Op::SharedStore, Op::SharedStore) {
         function[earlier].imm & function[later].imm & crate::stage::CONTENDED != 0

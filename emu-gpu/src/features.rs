@@ -95,6 +95,7 @@ feature_structs! {
     border: PhysicalDeviceCustomBorderColorFeaturesEXT in ext::custom_border_color::NAME;
     seams: PhysicalDeviceNonSeamlessCubeMapFeaturesEXT in ext::non_seamless_cube_map::NAME;
     min_lod: PhysicalDeviceImageViewMinLodFeaturesEXT in ext::image_view_min_lod::NAME;
+    image64: PhysicalDeviceShaderImageAtomicInt64FeaturesEXT in ext::shader_image_atomic_int64::NAME;
     mesh: PhysicalDeviceMeshShaderFeaturesEXT in ext::mesh_shader::NAME;
     barycentric: PhysicalDeviceFragmentShaderBarycentricFeaturesKHR in khr::fragment_shader_barycentric::NAME;
     reconverge: PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR in khr::shader_maximal_reconvergence::NAME;
@@ -175,6 +176,8 @@ features! {
     buffer_atomics64: v12.shader_buffer_int64_atomics;
     /// 64-bit atomics on shared memory.
     shared_atomics64: v12.shader_shared_int64_atomics;
+    /// 64-bit atomics on images.
+    image_atomics64: image64.shader_image_int64_atomics => ext::shader_image_atomic_int64::NAME;
     /// Shared memory seen through several types.
     shared_aliasing: aliasing.workgroup_memory_explicit_layout,
         aliasing.workgroup_memory_explicit_layout_scalar_block_layout => khr::workgroup_memory_explicit_layout::NAME;

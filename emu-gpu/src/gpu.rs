@@ -46,6 +46,8 @@ pub unsafe fn describe_host(instance: &ash::Instance, physical: vk::PhysicalDevi
         robust_images: features.robust_images,
         multisampled_storage: features.storage_image_multisample,
         resource_min_lod: features.resource_min_lod,
+        view_min_lod: features.view_min_lod,
+        int64_image_atomics: features.image_atomics64,
         float16: features.float16
             && v12.shader_denorm_preserve_float16
                 & v12.shader_rounding_mode_rte_float16

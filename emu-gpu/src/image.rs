@@ -24,13 +24,18 @@ pub struct ImageUse {
     pub written: bool,
     /// It is sampled with a comparison, so the image must have a depth format.
     pub depth: bool,
+    /// Its sampler reads it as sRGB, if its format has such a form.
+    pub degamma: bool,
+    /// A raw texel is one 64-bit integer, for atomics.
+    pub wide: bool,
 }
 
 impl ImageUse {
     #[inline]
     pub(crate) fn of(resource: &ImageResource) -> Self {
-        let ImageResource { view, multisampled, number, storage_level, raw, written, depth, .. } = *resource;
-        Self { view, multisampled, number, storage_level, raw, written, depth }
+        let ImageResource { view, multisampled, number, storage_level, raw, written, depth, degamma, wide, .. } =
+            *resource;
+        Self { view, multisampled, number, storage_level, raw, written, depth, degamma, wide }
     }
 }
 
@@ -95,6 +100,7 @@ impl ImageUse {
             samples: if self.multisampled { 4 } else { 1 },
             view_type: self.view_type(),
             format: match self.number {
+                Number::Uint if self.wide => vk::Format::R64_UINT,
                 Number::Uint => vk::Format::R32_UINT,
                 Number::Sint => vk::Format::R32_SINT,
                 _ => vk::Format::R32_SFLOAT,
@@ -140,13 +146,15 @@ impl ImageBinding {
             let layout = raw.into_iter().find(|layout| layout.bytes() == format.layout.bytes()).ok_or(unsupported)?;
             format = Format { layout, number: if usage.number == Number::Sint { Number::Sint } else { Number::Uint } };
         }
+        let srgb = Format { number: Number::Srgb, ..format };
+        if usage.degamma && format.number == Number::Unorm && formats::view(srgb, Select::IDENTITY).is_some() {
+            format = srgb;
+        }
         let (host_format, components) = match usage.storage_level {
             Some(level) => {
                 (first_level, levels) = (first_level + level, 1);
-                // Stores do not apply the sRGB curve.
-                let number = if format.number == Number::Srgb { Number::Unorm } else { format.number };
-                let host = formats::color_target(Format { number, ..format }, 0).ok_or(unsupported)?;
-                (host, vk::ComponentMapping::default())
+                let host = if usage.wide { Some(vk::Format::R64_UINT) } else { formats::color_target(format, 0) };
+                (host.ok_or(unsupported)?, vk::ComponentMapping::default())
             }
             None => formats::view(format, if usage.raw { Select::IDENTITY } else { descriptor.selects() })
                 .ok_or(unsupported)?,

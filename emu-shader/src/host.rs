@@ -35,6 +35,10 @@ pub struct Host {
     pub multisampled_storage: bool,
     /// `shaderResourceMinLod`.
     pub resource_min_lod: bool,
+    /// `VK_EXT_image_view_min_lod`.
+    pub view_min_lod: bool,
+    /// `shaderImageInt64Atomics`.
+    pub int64_image_atomics: bool,
     /// `shaderFloat16`, with denormals and signed zeros kept and rounding to nearest even.
     pub float16: bool,
     /// `shaderFloat64`.
@@ -96,6 +100,8 @@ impl Host {
             robust_images: true,
             multisampled_storage: true,
             resource_min_lod: true,
+            view_min_lod: true,
+            int64_image_atomics: true,
             float16: true,
             float64: true,
             int64: true,
@@ -127,6 +133,9 @@ pub struct Options {
     pub fuse_mad: bool,
     /// Marks the SPIR-V with guest addresses, and keeps a listing in [`Shader::listing`](crate::Shader::listing).
     pub debug_info: bool,
+    /// The most entries of a T# or S# table to read at each draw, if fewer than
+    /// [`TABLE_ENTRIES`](crate::limits::TABLE_ENTRIES). A table behind a pointer has no other bound but its mapping.
+    pub table_entries: Option<u32>,
     /// For tests: uses no cheaper form than this one. [`WaveForm::Folded`] folds even where a subgroup would do.
     pub least_form: WaveForm,
     /// For tests: gives junk to whatever the guest leaves undefined, and to reads from absent invocations.

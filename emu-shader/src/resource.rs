@@ -113,6 +113,10 @@ pub struct ImageResource {
     pub written: bool,
     /// It is sampled with a depth compare.
     pub depth: bool,
+    /// Its sampler reads it as sRGB, if its format has such a form.
+    pub degamma: bool,
+    /// A raw texel is one 64-bit integer, for atomics.
+    pub wide: bool,
 }
 
 /// A sampler. Its coordinates are always normalised: the shader scales them where the S# says otherwise.

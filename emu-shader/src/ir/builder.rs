@@ -38,6 +38,8 @@ pub struct Builder {
     pub origin: u32,
     /// 32 or 64.
     pub lanes: u32,
+    /// The code is a pixel shader.
+    pub has_derivatives: bool,
     pub(super) dominators: Dominators,
     pub(super) masks: Masks,
     /// Open addressing over pure values; `UNDEF` marks a free place.

@@ -52,6 +52,16 @@ impl Builder {
                 Some(bits) => Some(self.constant(bits ^ SIGN)),
                 None => self.match_op(a, Op::FNeg).map(|[inner]| inner),
             },
+            (Op::FSub, &[a, b]) if self.has_derivatives => {
+                // Only the fine derivatives are the same on every host.
+                let ([source], [other]) = (self.match_op(a, Op::QuadShuffle)?, self.match_op(b, Op::QuadShuffle)?);
+                let along = match (self[a].imm, self[b].imm) {
+                    (0xf5, 0xa0) => Op::AlongX,
+                    (0xee, 0x44) => Op::AlongY,
+                    _ => return None,
+                };
+                (source == other).then(|| self.op(along, &[source]))
+            }
             (Op::FAbs, &[a]) => self.as_const(a).map(|bits| self.constant(bits & !SIGN)),
             (Op::HalfToF, &[a]) => {
                 self.as_const(a).map(|bits| self.constant(f16::from_bits(bits as u16).to_f32().to_bits()))

@@ -18,6 +18,8 @@ impl Usage {
     /// One more than the level of a storage image.
     const STORAGE: Field = Field::new(0, 8, 5);
     const FORMAT: Field = Field::new(0, 13, 6);
+    const DEGAMMA: Field = Field::new(0, 19, 1);
+    const WIDE: Field = Field::new(0, 20, 1);
 
     pub fn new(view: ViewType, number: Number, multisampled: bool) -> Self {
         Self(Self::MULTISAMPLED.with(view as u32, multisampled.into())).with_number(number)
@@ -33,6 +35,14 @@ impl Usage {
 
     pub fn depth(self, compared: bool) -> Self {
         Self(Self::DEPTH.with(self.0, compared.into()))
+    }
+
+    pub fn degamma(self, forced: bool) -> Self {
+        Self(Self::DEGAMMA.with(self.0, forced.into()))
+    }
+
+    pub fn wide(self, wide: bool) -> Self {
+        Self(Self::WIDE.with(self.0, wide.into()))
     }
 
     /// With each texel's bits as integers.
@@ -59,6 +69,14 @@ impl Usage {
 
     pub fn is_raw(self) -> bool {
         Self::RAW.of(self.0) != 0
+    }
+
+    pub fn is_degamma(self) -> bool {
+        Self::DEGAMMA.of(self.0) != 0
+    }
+
+    pub fn is_wide(self) -> bool {
+        Self::WIDE.of(self.0) != 0
     }
 
     pub fn is_depth(self) -> bool {

@@ -308,6 +308,9 @@ operations! {
     Sampler () -> V = Own(Image), CPU, HANDLE;
     /// What `v_cubeid_f32`, `v_cubesc_f32`, `v_cubetc_f32` and `v_cubema_f32` make of a direction.
     Cube (F, F, F) -> V = Own(Image);
+    /// The right pixel of this pair less the left one, and the lower less the upper.
+    AlongX (F) -> F = Core(DPdxFine), QUAD;
+    AlongY (F) -> F = Core(DPdyFine), QUAD;
     /// One image or sampler of an array.
     Entry (V, U) -> V = Own(Image);
     /// One to four components, as an operand of the operations below.
@@ -327,8 +330,9 @@ operations! {
     ImageRead (V, V, U) -> V = Own(Image), READS, GLOBAL;
     /// Image, coordinates, data and sample. The immediate is 1 if other workgroups are to see it.
     ImageWrite (B, V, V, V) -> N = Own(Image), MASKED, EFFECT, GLOBAL;
-    /// Image, coordinates, data, the value to compare with, and sample. The immediate is an `Access`.
-    ImageAtomic (B, V, V, U) -> U = Own(Image), MASKED, READS, EFFECT, GLOBAL, VARIES;
+    /// Image, coordinates, sample, and two halves each of the data and the value to compare with.
+    /// The immediate is an `Access`.
+    ImageAtomic (B, V, V, U) -> V = Own(Image), MASKED, READS, EFFECT, GLOBAL, VARIES;
 
     // Stages.
     /// A value that the stage is launched with, or that it reads from the stage before.

@@ -96,9 +96,13 @@ impl Lifting {
             job.images.restart(!found_code);
             job.shader.approximations.truncate(approximations);
             b.reset(program.wave.lanes(), nodes.len(), self.discovery.insts.len());
+            b.has_derivatives = abi.shape() == Shape::Quad;
             let mut lifter = Lifter::new(b, job, program, abi.shape(), &mut self.discovery, self.walk.spare.pop())?;
             lifter.may_defer = loop_rounds < LOOP_ROUNDS;
-            let outcome = self.walk.run(&mut lifter, nodes, abi);
+            let mut outcome = self.walk.run(&mut lifter, nodes, abi);
+            if outcome.is_ok() && !(lifter.deferred || lifter.found_code || self.walk.missed_write) {
+                outcome = lifter.close_descriptor_loops();
+            }
             self.failed_at = lifter.location;
             self.walk.spare.push(std::mem::take(&mut lifter.registers));
             found_code = lifter.found_code;

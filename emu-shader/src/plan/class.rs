@@ -13,7 +13,7 @@ pub(crate) mod ask {
     pub const LEVELS: u8 = 1 << 3;
     /// Whether there are several levels.
     pub const MIPPED: u8 = 1 << 4;
-    /// Whether MIN_LOD keeps samples off the first level.
+    /// Whether MIN_LOD lies past the first level.
     pub const RAISED: u8 = 1 << 5;
 }
 
@@ -27,6 +27,7 @@ pub(crate) mod sampling {
     /// A level of detail of 0 does not select the first level.
     pub const RAISED: u8 = 1 << 3;
     pub const ANISOTROPIC: u8 = 1 << 4;
+    pub const DEGAMMA: u8 = 1 << 5;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -61,6 +62,7 @@ fn sampler_class(sampler: S, asked: u8) -> u8 {
         && sampler.lod_bias().max(sampler.lod_range()[0]) >= 0.5;
     bit(sampler.get(S::FORCE_UNNORMALIZED) != 0, sampling::UNNORMALISED)
         | bit(S::CLAMP.iter().any(|&axis| matches!(sampler.get(axis), 4 | 5 | 7)), sampling::FOREIGN_WRAP)
+        | bit(sampler.get(S::FORCE_DEGAMMA) != 0, sampling::DEGAMMA)
         | bit(raised, sampling::RAISED)
         | bit(sampler.get(S::MAX_ANISO_RATIO) != 0, sampling::ANISOTROPIC)
 }
@@ -91,7 +93,7 @@ impl ImageClass {
         }
         let (asks, (first_level, levels)) = (|bit: u8| asked & bit != 0, image.levels());
         let names_format = asks(ask::FORMAT) || asks(ask::FOREIGN_FORMAT) && storage_format(format).is_none();
-        let raised = asks(ask::RAISED) && image.get(T::MIN_LOD) >= 256 * first_level + 128;
+        let raised = asks(ask::RAISED) && image.get(T::MIN_LOD) > 256 * first_level;
         let more_levels =
             if asks(ask::LEVELS) { levels - 1 } else { (levels - 1).min((raised || asks(ask::MIPPED)).into()) };
         let class = Self::SWIZZLE.with(class, if asks(ask::SWIZZLE) { image.get(T::DST_SEL) } else { 0 });

@@ -9,6 +9,8 @@ use crate::limits::TABLE_CLASSES;
 
 /// The shortest descriptor array, so that small tables share their shaders.
 const LEAST_COUNT: u32 = 8;
+/// Bits of the last dword that tell other descriptors from the S#s before them.
+const UNUSED_SAMPLER_BITS: u32 = 0x1fff_f000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Survey {
@@ -42,6 +44,7 @@ impl Survey {
             let (address, mut entry) = ((first + u64::from(index) * u64::from(self.stride)) & !3, [0; 4]);
             match guest.memory.read(address, &mut entry) {
                 Ok(()) if entry == [0; 4] => continue,
+                Ok(()) if self.question.dwords() == 4 && entry[3] & UNUSED_SAMPLER_BITS != 0 => continue,
                 Ok(()) => {}
                 Err(Unreadable::Unmapped) => break,
                 Err(Unreadable::GpuNewer) => return Err((address, 4 * self.question.dwords() as u32)),

@@ -211,7 +211,7 @@ impl<'a> Resources<'a> {
             usage.stand_in();
         let (texels, layers) =
             (capture::Format::from_vk(format.as_raw()).expect("the format exists"), range.layer_count);
-        let bytes = vec![0; 4 * (layers * samples) as usize];
+        let bytes = vec![0; texels.block_bytes() * (layers * samples) as usize];
         let source = capture::Image { address: 0, format: texels, extent: [1; 3], layers, levels: 1, samples, bytes };
         let mut uses =
             Uses { usage: flags, depth_format: usage.depth.then_some(vk::Format::D32_SFLOAT), ..Uses::default() };

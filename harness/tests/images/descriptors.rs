@@ -37,14 +37,13 @@ fn every_source_that_reaches_a_load_is_bound() {
             (0..8).step_by(2).map(|at| line(format!("s[{}:{}]", 8 + at, 9 + at), at) + "\n").collect::<String>()
         };
         let pair = |first: usize| format!("s[{first}:{}]", first + 1);
-        let copy = |from: usize| pairs(&|to, at| format!("s_mov_b64 {to}, {}", pair(from + at)));
         let select = pairs(&|to, at| format!("s_cselect_b64 {to}, {}, {}", pair(16 + at), pair(24 + at)));
         let body = format!(
             "s_cmp_lt_u32 s7, 2 | s_cbranch_scc0 high | s_cmp_eq_u32 s7, 0 | {select} s_branch join
              high: | {} s_cmp_eq_u32 s7, 2 | s_cbranch_scc1 join | {}
              join: | s_and_b32 s9, s9, 0xffffff00 | {LOAD}",
-            copy(32),
-            copy(48)
+            copy(8, 32),
+            copy(8, 48)
         );
         for_each_choice(&mut kernel, |lane| lane % 4, &body);
         kernel.expect(8, |lane| [[10, 11, 12, 0][lane as usize % 4]]);
@@ -171,4 +170,62 @@ fn a_shader_may_bind_hundreds_of_images() {
         kernel.code(&format!("{LOAD} | v_add_i32 v7, vcc, v7, v8"));
     }
     kernel.expect(7, |_| [200 * 201 / 2]);
+}
+
+/// Moves the T# at `from` to `to`, both SGPRs.
+fn copy(to: usize, from: usize) -> String {
+    (0..8).map(|at| format!("s_mov_b32 s{}, s{}\n", to + at, from + at)).collect()
+}
+
+#[test]
+fn a_loop_swaps_two_images() {
+    for isa in BOTH {
+        let mut kernel = Kernel::new(isa);
+        for (sgpr, value) in [(8, 1), (16, 2)] {
+            let image = plain(&mut kernel, value);
+            kernel.load(sgpr, &image);
+        }
+        kernel.input(4, |_| [0; 4]);
+        kernel.code(&format!(
+            "s_mov_b32 s7, 0 | again: | {LOAD} | v_lshlrev_b32 v7, 4, v7 | v_or_b32 v7, v7, v8 | {}
+             s_add_u32 s7, s7, 1 | s_cmp_lt_u32 s7, 5 | s_cbranch_scc1 again",
+            [copy(24, 8), copy(8, 16), copy(16, 24)].concat()
+        ));
+        kernel.expect(7, |_| [0x12121]);
+    }
+}
+
+#[test]
+fn a_loop_loads_the_image_of_its_next_turn() {
+    for isa in BOTH {
+        let mut kernel = Kernel::new(isa);
+        let [entries @ .., last] = [1, 2, 3, 9].map(|value| plain(&mut kernel, value));
+        kernel.load(8, &last);
+        let first = kernel.entry(&entries.concat());
+        kernel.input(4, |_| [0; 4]);
+        kernel.code(&format!(
+            "s_mov_b32 s7, 0 | again: | {LOAD} | v_lshlrev_b32 v7, 4, v7 | v_or_b32 v7, v7, v8
+             s_lshl_b32 s6, s7, 5 | s_add_u32 s6, s6, {first} | s_load_dwordx8 s[8:15], s[4:5], s6
+             s_add_u32 s7, s7, 1 | s_cmp_lt_u32 s7, 4 | s_cbranch_scc1 again"
+        ));
+        kernel.expect(7, |_| [0x9123]);
+    }
+}
+
+#[test]
+fn each_lane_loads_a_descriptor_of_its_own() {
+    for isa in BOTH {
+        let mut kernel = Kernel::new(isa);
+        let entries = [5, 6, 7].map(|value| plain(&mut kernel, value)).concat();
+        let address = crate::kernel::TABLE as u32 + kernel.entry(&entries) as u32;
+        kernel.load(16, &[address, 0, 96, 0]);
+        kernel.input(4, |lane| [lane % 3, 0, 0, 0]);
+        kernel.code(
+            "s_mov_b32 s19, s3 | v_lshlrev_b32 v4, 5, v4 | buffer_load_dwordx4 v[12:15], v4, s[16:19], 0 offen
+             buffer_load_dwordx4 v[16:19], v4, s[16:19], 0 offen offset:16",
+        );
+        let read: String = (8..16).map(|sgpr| format!("v_readfirstlane_b32 s{sgpr}, v{}\n", sgpr + 4)).collect();
+        for_each_choice(&mut kernel, |lane| lane % 3, &(read + LOAD));
+        kernel.expect(8, |lane| [5 + lane % 3]);
+    }
 }

@@ -1,10 +1,11 @@
 //! Faults that games exposed in other recompilers. Each texel holds its own index, so results can be worked out.
 
-use emu_guest::{ImageKind, Layout, Number, SamplerDescriptor as S};
+use emu_guest::{ImageDescriptor, ImageKind, Layout, Number, SamplerDescriptor as S};
 use emu_isa::Isa;
+use gcn2vk::emulator::{DeviceOptions, Emulator};
 
 use crate::kernel::{BOTH, Kernel, quads};
-use crate::texture::{R32_FLOAT, R32_UINT, Texture, sampler};
+use crate::texture::{R32_FLOAT, R32_UINT, Texture, sampler, with_fields};
 
 fn bits(real: u32) -> u32 {
     (real as f32).to_bits()
@@ -188,4 +189,27 @@ fn atomics_that_vulkan_lacks_lose_no_update() {
         );
         kernel.expect(8, |lane| [(lane % 2 + 32) % 10]);
     }
+}
+
+#[test]
+fn a_sampler_can_force_the_srgb_curve() {
+    let texture = Texture::plane((Layout::X8Y8Z8W8, Number::Unorm, "R8G8B8A8_UNORM"), 16);
+    let mut kernel = numbered(Isa::Gfx7, texture, sampler(&[(S::FORCE_DEGAMMA, 1)]));
+    // 188 of 255 is half the light.
+    kernel.input(4, |_| [centre(188 % 16, 16), centre(188 / 16, 16), 0, 0]);
+    kernel.code("image_sample_lz v8, v[4:5], s[8:15], s[16:19] dmask:1 | v_mul_f32 v8, 16.0, v8 | v_rndne_f32 v8, v8");
+    kernel.expect(8, |_| [bits(8)]);
+}
+
+#[test]
+fn the_least_level_of_a_view_holds_on_a_host_that_lacks_it() {
+    let mut kernel = Kernel::new(Isa::Gfx7);
+    let image = kernel.image(MIPPED, bits);
+    kernel.load(8, &with_fields(image, &[(ImageDescriptor::MIN_LOD, 256)]));
+    kernel.load(16, &sampler(&[]));
+    kernel.input(4, |lane| [centre(lane % 4, 4), centre(0, 4), 0, 0]);
+    kernel.code("image_sample_lz v8, v[4:5], s[8:15], s[16:19] dmask:1");
+    let (wanted, without) = (kernel.expect(8, |lane| [bits(64 + lane % 4)]), vec!["view_min_lod".into()]);
+    let lesser = Emulator::new(&DeviceOptions { validate: true, without, ..DeviceOptions::default() }, None).unwrap();
+    assert!(lesser.run(&kernel.capture()).unwrap().memory == wanted.memory);
 }

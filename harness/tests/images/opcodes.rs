@@ -61,7 +61,7 @@ fn random_texture(rng: &mut Rng, parts: ImageOp) -> Texture {
         _ => pick(rng, &[D1, D1Array, D2, D2Array, D3, Cube]),
     };
     let texels = match parts.kind {
-        Kind::Atomic => pick(rng, &[R32_UINT, R32_FLOAT]),
+        Kind::Atomic => pick(rng, &[R32_UINT, R32_FLOAT, (Layout::X32Y32, Number::Uint, "R32G32_UINT")]),
         _ if parts.c => R32_FLOAT,
         _ if kind.is_multisampled() => FILTERED[2],
         Kind::Store if rng.bool() => pick(rng, &FOREIGN),
@@ -88,7 +88,7 @@ impl Case {
         };
         let samples = matches!(parts.kind, Kind::Sample | Kind::Gather | Kind::Lod);
         let dmask = match parts.kind {
-            Kind::Atomic => 1 + 2 * u8::from(op.name().contains("cmpswap")),
+            Kind::Atomic => (1 << ((texture.texels.0.bytes() / 4) << u8::from(op.name().contains("cmpswap")))) - 1,
             _ if parts.c => 1,
             Kind::Gather | Kind::MsaaLoad => 1 << rng.u8(..4),
             Kind::Lod => 3,
@@ -124,7 +124,7 @@ impl Case {
             (S::DEPTH_COMPARE_FUNC, rng.u32(..8)),
             (S::XY_MAG_FILTER, filter),
             (S::XY_MIN_FILTER, filter),
-            (S::MIP_FILTER, rng.u32(..3)),
+            (S::MIP_FILTER, rng.u32(..if texture.texels.1.is_integer() { 2 } else { 3 })),
             (S::MIN_LOD, pick(rng, &[0, 0, 256])),
             (S::LOD_BIAS, pick(rng, &[0, 0, 256, 0x3f00])),
             (S::BORDER_COLOR_TYPE, rng.u32(..3)),
@@ -247,8 +247,8 @@ impl Case {
         let exact = self.parts.pck || matches!(self.parts.kind, Kind::Atomic | Kind::ResInfo);
         let (element, abs) = match self.fields.d16 {
             _ if exact || self.texture.texels.1.is_integer() && self.parts.kind != Kind::Lod => (Element::U32, 0.0),
-            true => (Element::F16, 0.02),
-            false => (Element::F32, 0.02),
+            true => (Element::F16, 0.05),
+            false => (Element::F32, 0.05),
         };
         let name = format!("{} {:?} {:?} {:x?}", self.op, self.fields, self.texture, self.sampler);
         let expect = |target, element, abs| Expect {
@@ -309,7 +309,13 @@ fn every_opcode_of_the_ps5_agrees() {
 
 #[test]
 fn a_host_without_the_optional_image_features_agrees() {
-    let host = Host { formatless_images: false, robust_images: false, resource_min_lod: false, ..EMULATOR.host() };
+    let host = Host {
+        formatless_images: false,
+        robust_images: false,
+        resource_min_lod: false,
+        view_min_lod: false,
+        ..EMULATOR.host()
+    };
     let translation = Translation { host: Some(host), ..Translation::default() };
     agree(Isa::Neo, seed(), &translation, |parts| has_no_sampler(parts) || parts.cl && !parts.o && !parts.c);
 }

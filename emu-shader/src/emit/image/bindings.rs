@@ -1,7 +1,7 @@
 //! Declares and loads images and samplers.
 
 use emu_guest::Number;
-use emu_spirv::spv::{Decoration, Dim, Op as Spv, StorageClass};
+use emu_spirv::spv::{Decoration, Dim, ImageFormat, Op as Spv, StorageClass};
 use emu_spirv::{Id, ImageType};
 use rustc_hash::FxHashMap;
 
@@ -43,6 +43,8 @@ impl Emitter<'_, '_> {
                 raw: usage.is_raw(),
                 written: false,
                 depth: usage.is_depth(),
+                degamma: usage.is_degamma(),
+                wide: usage.is_wide(),
             };
             (Resource::Image(resource), self.image_type(usage), count)
         } else {
@@ -81,7 +83,7 @@ impl Emitter<'_, '_> {
     fn image_type(&mut self, usage: Usage) -> Id {
         let component = match usage.number() {
             Number::Float => self.spirv.f32(),
-            number => self.spirv.int(32, number == Number::Sint),
+            number => self.spirv.int(if usage.is_wide() { 64 } else { 32 }, number == Number::Sint),
         };
         let dim = match usage.view() {
             ViewType::D1 | ViewType::D1Array => Dim::Dim1D,
@@ -96,7 +98,7 @@ impl Emitter<'_, '_> {
             arrayed: matches!(usage.view(), ViewType::D1Array | ViewType::D2Array | ViewType::CubeArray),
             multisampled: usage.is_multisampled(),
             storage: usage.storage_level().is_some(),
-            format: usage.format(),
+            format: if usage.is_wide() { ImageFormat::R64ui } else { usage.format() },
         })
     }
 

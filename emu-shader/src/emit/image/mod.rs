@@ -47,11 +47,17 @@ impl Emitter<'_, '_> {
             }
             Op::ImageAtomic => {
                 let (image, coordinates) = (self.descriptor_pointer(args[1]), self.id(args[2], Class::V));
-                let [data, expected, sample] = [3, 4, 5].map(|at| self.uint(args[at]));
+                let (wide, sample) = (self.usage(args[1]).is_wide(), self.uint(args[3]));
+                let [data, expected] =
+                    [4, 6].map(|at| if wide { self.join_halves(args[at], args[at + 1]) } else { self.uint(args[at]) });
                 let pointer = self.spirv.texel_pointer(image, coordinates, Some(sample));
                 self.mark_entry(args[1], pointer);
-                let old = self.atomic(pointer, ir::Access::decode(inst.imm).atomic, data, expected);
-                self.define(value, old, Class::U);
+                let mut old = self.atomic(pointer, ir::Access::decode(inst.imm).atomic, data, expected);
+                if wide {
+                    let pair = self.vector_type(Class::U, 2);
+                    old = self.spirv.bitcast(pair, old);
+                }
+                self.define_parts(value, 0, 1 + u32::from(wide), old, Class::U);
                 self.note_access(args[1], true, true);
             }
             // An entry is loaded where it is used.

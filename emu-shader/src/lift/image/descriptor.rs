@@ -5,6 +5,8 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::Lifter;
+use super::loops::Recipe;
+use super::paths::Search;
 use super::table::Table;
 use crate::error::Result;
 use crate::ir::{Block, Op, Value};
@@ -36,6 +38,10 @@ pub(crate) struct Notes {
     pub(super) fetched: Vec<(Value, Block, u32)>,
     /// The loads that a later store reaches round a loop. They outlast a restart.
     pub(super) reached: Vec<u32>,
+    /// The searches that have met a loop's header.
+    pub(super) unfinished: Vec<Search>,
+    /// What they found, by instruction and length of descriptor. This too outlasts a restart.
+    pub(super) recipes: FxHashMap<(u32, usize), Vec<Recipe>>,
 }
 
 impl Notes {
@@ -45,9 +51,11 @@ impl Notes {
         self.surveys.clear();
         self.stored.clear();
         self.fetched.clear();
+        self.unfinished.clear();
         if !same_code {
             self.has_stores = None;
             self.reached.clear();
+            self.recipes.clear();
         }
     }
 }

@@ -90,7 +90,7 @@ impl Lifter<'_, '_> {
         self.b.op(Op::Floor, &[raised])
     }
 
-    fn sampler_has(&mut self, sampler: &Descriptor, field: Field, bits: u32) -> Value {
+    pub(super) fn sampler_has(&mut self, sampler: &Descriptor, field: Field, bits: u32) -> Value {
         let found = self.descriptor_field(sampler, field);
         self.b.eq(found, bits)
     }

@@ -5,6 +5,7 @@ mod cube;
 mod descriptor;
 mod formats;
 mod levels;
+mod loops;
 mod paths;
 mod ray;
 mod sample;
@@ -16,6 +17,7 @@ use emu_guest::Number;
 use emu_isa::{Fields, ImageKind as Kind, ImageOp};
 
 pub(crate) use self::descriptor::Notes;
+use self::texel::atomic_of;
 use self::view::View;
 use super::Lifter;
 use crate::error::{Result, unsupported};
@@ -49,7 +51,7 @@ impl Lifter<'_, '_> {
         let returned = match op.kind {
             _ if self.inst.dst == emu_isa::Operand::None => 0,
             Kind::Gather | Kind::MsaaLoad | Kind::Bvh => 15,
-            Kind::Atomic => 1,
+            Kind::Atomic => dmask >> (u32::from(atomic_of(self.inst.op).has_second()) * dmask.count_ones() / 2),
             _ => dmask,
         };
         let access = &Access { op, fields, returned };
@@ -97,7 +99,10 @@ impl Lifter<'_, '_> {
             Kind::Store => storage,
             Kind::Load | Kind::MsaaLoad if coherent => storage,
             Kind::Load | Kind::MsaaLoad if !host.robust_images => ask::SWIZZLE,
-            Kind::Sample if op.c && access.returned != 1 => ask::SWIZZLE,
+            Kind::Sample | Kind::Lod => {
+                (if op.c && access.returned != 1 { ask::SWIZZLE } else { 0 })
+                    | if host.view_min_lod { 0 } else { ask::RAISED }
+            }
             Kind::Gather if op.lz => ask::RAISED,
             Kind::Gather => ask::MIPPED,
             _ => 0,

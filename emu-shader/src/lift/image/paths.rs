@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::Lifter;
 use super::descriptor::{Descriptor, Descriptors};
+use super::loops::Carried;
 use super::table::Table;
 use crate::error::{Result, past_limit, unsupported};
 use crate::ir::{Block, Merge, Op, Value, nature};
@@ -15,22 +16,35 @@ const EDIT_DEPTH: u32 = 6;
 
 /// One way on from a fork.
 #[derive(Clone, Copy)]
-enum Turn {
+pub(super) enum Turn {
     Edge(Block, usize),
     Arm(Value, usize),
     /// Into the operand of each `ReadFirst` with this mask.
     Lane(Value),
 }
 
-#[derive(PartialEq)]
-enum Source {
+#[derive(Clone, PartialEq)]
+pub(super) enum Source {
     Planned([Value; 8]),
     Table(Box<Table>),
 }
 
-struct Search {
-    question: Question,
-    sources: Vec<Source>,
+impl Source {
+    /// The planned values that it consists of.
+    pub fn values(&mut self) -> Box<dyn Iterator<Item = &mut Value> + '_> {
+        match self {
+            Self::Planned(dwords) => Box::new(dwords.iter_mut()),
+            Self::Table(table) => Box::new(table.values()),
+        }
+    }
+}
+
+/// The search for one descriptor of one instruction.
+pub(super) struct Search {
+    pub origin: u32,
+    pub question: Question,
+    pub sources: Vec<Source>,
+    pub carried: Vec<Carried>,
     forks_left: u32,
     /// Some path has dwords that cannot be followed.
     lost: bool,
@@ -39,18 +53,20 @@ struct Search {
 impl Lifter<'_, '_> {
     #[cold]
     pub(super) fn run_time_descriptors(&mut self, dwords: [Value; 8], question: Question) -> Result<Descriptors> {
-        let mut search = Search { question, sources: Vec::new(), forks_left: DESCRIPTOR_FORKS, lost: false };
-        let here = self.b.block();
+        let (here, origin) = (self.b.block(), self.b.origin);
+        let known = self.job.images.recipes.get(&(origin, question.dwords())).into_iter().flatten();
+        let sources = known.map(|recipe| recipe.follow(self.b)).collect();
+        let mut search =
+            Search { origin, question, sources, carried: Vec::new(), forks_left: DESCRIPTOR_FORKS, lost: false };
         let found = self.follow_descriptor(dwords, &mut search, DESCRIPTOR_NESTING);
         self.b.move_to(here);
         let [which, index] = found?;
-        if search.sources.is_empty() {
+        if search.carried.is_empty() && search.sources.is_empty() {
             return Err(unsupported("a T# or S# that comes from neither user data nor a table"));
-        } else if search.lost {
-            self.approximate("a T# or S# is null on a path where its source cannot be followed");
         }
+        self.report_lost(&search);
         let mut descriptors = Descriptors::new();
-        for (number, source) in (0u32..).zip(search.sources) {
+        for (number, source) in (0u32..).zip(search.sources.iter().cloned()) {
             let when = self.b.eq(which, number);
             match source {
                 Source::Planned(dwords) => {
@@ -64,7 +80,28 @@ impl Lifter<'_, '_> {
                 }
             }
         }
+        if !search.carried.is_empty() {
+            self.job.images.unfinished.push(search);
+        }
         Ok(descriptors)
+    }
+
+    pub(super) fn report_lost(&mut self, search: &Search) {
+        if search.lost {
+            self.approximate("a T# or S# is null on a path where its source cannot be followed");
+        }
+    }
+
+    /// Follows a descriptor along one way from a fork.
+    pub(super) fn take_turn(
+        &mut self,
+        dwords: [Value; 8],
+        turn: Turn,
+        search: &mut Search,
+        depth: u32,
+    ) -> Result<[Value; 2]> {
+        let dwords = dwords.map(|dword| self.after_turn(dword, turn, EDIT_DEPTH));
+        self.follow_descriptor(dwords, search, depth)
     }
 
     /// Makes two values in the current block: the number of the source, and the index if that is a table.
@@ -86,10 +123,7 @@ impl Lifter<'_, '_> {
         search.forks_left =
             search.forks_left.checked_sub(1).ok_or(past_limit("paths of a descriptor", DESCRIPTOR_FORKS))?;
         let depth = depth.checked_sub(1).ok_or(past_limit("nested choices of a descriptor", DESCRIPTOR_NESTING))?;
-        let mut take = |lifter: &mut Self, turn| {
-            let dwords = dwords.map(|dword| lifter.after_turn(dword, turn, EDIT_DEPTH));
-            lifter.follow_descriptor(dwords, search, depth)
-        };
+        let mut take = |lifter: &mut Self, turn| lifter.take_turn(dwords, turn, search, depth);
         let (block, first) = (self.b[fork].block, self.b.arg(fork, 0));
         match self.b[fork].op {
             Op::Select => {
@@ -100,6 +134,7 @@ impl Lifter<'_, '_> {
                 let each = take(self, Turn::Lane(first))?;
                 Ok(each.map(|value| self.b.op(Op::ReadFirst, &[first, value])))
             }
+            _ if matches!(self.b[block].merge, Merge::Loop(_)) => self.enter_loop(dwords, fork, search, depth),
             _ => {
                 let (here, mut incoming) = (self.b.block(), [Vec::new(), Vec::new()]);
                 for edge in 0..self.b.args(fork).len() {
@@ -125,14 +160,15 @@ impl Lifter<'_, '_> {
 
     /// The latest choice that a value depends on. Taking the latest first keeps each condition within reach.
     fn last_fork(&self, value: Value, depth: u32) -> Option<Value> {
+        let value = self.b.resolve(value);
         let inst = &self.b[value];
         match inst.op {
             _ if self.b.is_planned(value) => None,
             Op::Select | Op::ReadFirst => Some(value),
+            // What stands in for a deferred instruction is a phi too, but joins nothing.
             Op::Phi => {
-                // What stands in for a deferred instruction is a phi too, but joins nothing.
-                let joins = self.b.predecessors(inst.block).len() == self.b.args(value).len();
-                (joins && !matches!(self.b[inst.block].merge, Merge::Loop(_))).then_some(value)
+                let is_header = matches!(self.b[inst.block].merge, Merge::Loop(_));
+                (is_header || self.b.predecessors(inst.block).len() == self.b.args(value).len()).then_some(value)
             }
             op if op.is(nature::CPU) && depth != 0 => {
                 self.b.args(value).iter().filter_map(|&arg| self.last_fork(arg, depth - 1)).max()
@@ -143,6 +179,7 @@ impl Lifter<'_, '_> {
 
     /// What a value is, given that a fork went one way. `UNDEF` if that needs something made after the fork.
     fn after_turn(&mut self, value: Value, turn: Turn, depth: u32) -> Value {
+        let value = self.b.resolve(value);
         let inst = self.b[value];
         match (inst.op, turn) {
             _ if self.b.is_planned(value) => {}

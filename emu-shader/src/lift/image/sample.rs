@@ -64,11 +64,18 @@ impl Lifter<'_, '_> {
         let lookup = self.lookup(access, view);
         let asked = sampling::UNNORMALISED
             | sampling::FOREIGN_WRAP
+            | sampling::DEGAMMA
             | if access.op.kind == Kind::Gather && access.op.lz { sampling::RAISED } else { 0 }
-            | if access.op.o || access.op.cl { sampling::ANISOTROPIC } else { 0 };
+            | if access.op.o || access.op.cl || view.class.more_levels() != 0 { sampling::ANISOTROPIC } else { 0 };
         let mut results = ZEROS;
         for sampler in &self.image_descriptors(dwords, Question::Sampler(asked))? {
-            let texel = self.sample_with(access, view, sampler, lookup);
+            let mut texel = self.sample_with(access, view, sampler, lookup);
+            if sampler.table.is_some() && sampler.class as u8 & sampling::DEGAMMA != 0 {
+                let linear = Descriptor { class: sampler.class & !u32::from(sampling::DEGAMMA), ..sampler.clone() };
+                let (plain, when) =
+                    (self.sample_with(access, view, &linear, lookup), self.sampler_has(sampler, S::FORCE_DEGAMMA, 0));
+                self.choose_texel(access, when, plain, &mut texel);
+            }
             self.choose_texel(access, sampler.when, texel, &mut results);
         }
         Ok(results)
@@ -131,6 +138,7 @@ impl Lifter<'_, '_> {
         }
         let implicit_on_host = lookup.detail == Detail::Implicit && self.shape == Shape::Quad;
         let native = match op.kind {
+            _ if op.kind != Kind::Gather && view.class.more_levels() != 0 => false,
             Kind::Lod => implicit_on_host,
             _ if class & sampling::FOREIGN_WRAP != 0 => false,
             _ if lookup.offset != Value::ZERO && view.kind == ImageKind::Cube => false,
@@ -215,8 +223,9 @@ impl Lifter<'_, '_> {
         coordinates[count] = layer.unwrap_or(Value::ZERO);
         let coordinates = &coordinates[..count + usize::from(layer.is_some() && kind != Kind::Lod)];
         let (compares, integer) = (lookup.reference.is_some(), view.class.number() != Number::Float);
+        let degamma = sampler.class as u8 & sampling::DEGAMMA != 0 && !compares && !integer;
         let mut operands = [Value::UNDEF; 7];
-        operands[0] = self.image_handle(Op::Image, usage.depth(compares).0, view.descriptor);
+        operands[0] = self.image_handle(Op::Image, usage.depth(compares).degamma(degamma).0, view.descriptor);
         operands[1] = self.image_handle(Op::Sampler, u32::from(compares) | u32::from(integer) << 1, sampler);
         operands[2] = self.b.op(Op::FloatVector, coordinates);
 

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::Lifter;
 use super::descriptor::{Descriptor, Descriptors};
 use crate::error::{Result, host_lacks, past_limit};
-use crate::ir::{Builder, Merge, Op, Value};
+use crate::ir::{Access, Builder, Merge, Op, Value};
 use crate::lift::memory::WRAPPED;
 use crate::limits::{TABLE_CLASSES, TABLE_ENTRIES};
 use crate::plan::{ImageClass, Question, Slot, Survey};
@@ -33,6 +33,10 @@ pub(super) struct Table {
 }
 
 impl Table {
+    pub fn values(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.address.iter_mut().chain([&mut self.size]).chain(&mut self.keep).chain(&mut self.set)
+    }
+
     /// The operands of its handle, as `Op::Image` lists them.
     pub fn operands(&self, b: &mut Builder, dwords: usize) -> SmallVec<[Value; 21]> {
         let numbers = [self.stride, self.count, self.len.0.into()].map(|number| b.constant(number));
@@ -87,21 +91,24 @@ impl Lifter<'_, '_> {
             return Ok(None);
         }
         let mut stride = gcd(low.step, within.step);
-        if stride < ASSUMED_STRIDE {
+        let fixed = stride == 0;
+        if fixed {
+            stride = ASSUMED_STRIDE;
+        } else if stride < ASSUMED_STRIDE {
             self.wait_for_loops(&[base[0], base[1], offset])?;
             self.approximate("a T# or S# at a computed offset is taken to lie a multiple of 16 bytes into its table");
             stride = ASSUMED_STRIDE;
         }
         let mut first = self.b.add(within.fixed, constant);
         // What a V# covers is all table, but a pointer's constant offset usually leads past other things.
-        if low.falls || within.falls || size != Value::ONES {
+        if !fixed && (low.falls || within.falls || size != Value::ONES) {
             first = self.b.umod(first, stride);
         }
         let (origin, start) = (self.by_cpu(low.fixed), self.b.sub(first, constant));
         let start = self.by_cpu(start);
         let moved = if low.step == 0 { Value::ZERO } else { self.b.sub(base[0], origin) };
         let beyond = self.b.sub(offset, start);
-        let bytes = self.b.add(moved, beyond);
+        let bytes = if fixed { Value::ZERO } else { self.b.add(moved, beyond) };
         let index = self.b.udiv(bytes, stride);
         let count = (self.b.possible_bits(bytes) / stride).saturating_add(1);
         let address = self.b.add64([low.fixed, high.fixed], [first, Value::ZERO]);
@@ -133,7 +140,9 @@ impl Lifter<'_, '_> {
 
     fn place_of(&mut self, dword: Value) -> Option<Place> {
         let [load] = self.b.match_op(dword, Op::Extract)?;
-        let [buffer, offset] = self.b.match_op(load, Op::ScalarLoad)?;
+        let by_lane = self.b.match_op(load, Op::Load);
+        let added = by_lane.map_or(0, |_| Access::decode(self.b[load].imm).offset) + 4 * self.b[dword].imm;
+        let [buffer, offset] = self.b.match_op(load, Op::ScalarLoad).or(by_lane)?;
         let [low, high, size] = self.b.match_op(buffer, Op::Buffer)?;
         let offset = match self.b.match_op(offset, Op::Select) {
             Some([_, beyond, sum]) if self.b.as_const(beyond) == Some(WRAPPED) => sum,
@@ -141,7 +150,7 @@ impl Lifter<'_, '_> {
         };
         let constant_part = self.b.as_const(offset).map(|constant| (Value::ZERO, constant));
         let (offset, constant) = constant_part.or(self.b.match_const(offset, Op::Add)).unwrap_or((offset, 0));
-        Some(Place { base: [low, high], size, offset, constant: constant.wrapping_add(4 * self.b[dword].imm) })
+        Some(Place { base: [low, high], size, offset, constant: constant.wrapping_add(added) })
     }
 
     fn as_sum(&mut self, value: Value, depth: u32) -> Sum {
@@ -235,7 +244,8 @@ impl Lifter<'_, '_> {
             *slot = self.job.slot(self.b, value)?;
         }
         let ([low, high, size, ..], edit) = (slots, [3, 7].map(|first| std::array::from_fn(|at| slots[first + at])));
-        let most = table.count.min(TABLE_ENTRIES);
+        let limit = self.job.options.table_entries.map_or(TABLE_ENTRIES, |entries| entries.min(TABLE_ENTRIES));
+        let most = table.count.min(limit);
         let survey = Survey { question, address: [low, high], size, stride: table.stride, most, edit };
         let job = &mut *self.job;
         let first = match job.images.surveys.get(&survey) {
@@ -250,7 +260,7 @@ impl Lifter<'_, '_> {
             return Err(past_limit("classes of image in one table", TABLE_CLASSES));
         }
         let count = job.recorder.peek(result(Survey::COUNT));
-        if count > TABLE_ENTRIES {
+        if count > limit {
             self.approximate("the entries of a table past the limit are null");
         }
         (table.len, table.count) = (result(Survey::LEN), count.min(table.count));

@@ -23,7 +23,7 @@ struct Place {
     usage: Usage,
 }
 
-fn atomic_of(op: emu_isa::Op) -> Atomic {
+pub(super) fn atomic_of(op: emu_isa::Op) -> Atomic {
     use emu_isa::Op::*;
     match op {
         image_atomic_cmpswap => Atomic::CompareSwap,
@@ -321,17 +321,19 @@ impl Lifter<'_, '_> {
         let atomic = atomic_of(self.inst.op);
         let (compares, imm) = (atomic.has_second(), ir::Access { atomic, ..ir::Access::default() }.encode());
         let dwords = (access.fields.dmask.count_ones() >> u32::from(compares)).max(1);
-        if raw.layout.bytes() != 4 * dwords {
+        if raw.layout.bytes() != 4 * dwords || dwords > 2 {
             return Ok(self.mismatch("an atomic on texels of another size"));
-        } else if dwords != 1 {
+        } else if dwords != 1 && !self.job.host.int64_image_atomics {
             return Err(host_lacks("64-bit image atomics"));
         }
-        let [data, expected] = [0, compares.into()].map(|index| self.dword(self.inst.src[3], index));
-        let mut texel = ZEROS;
+        let second = dwords * u32::from(compares);
+        let data = [0, dwords - 1, second, second + dwords - 1].map(|index| self.dword(self.inst.src[3], index));
+        let (mut texel, place) = (ZEROS, Place { usage: place.usage.wide(dwords == 2), ..place });
         for (lanes, image) in self.storage_views(view, place, Some(raw))? {
-            let operands = [lanes, image, place.coordinates, data, expected, place.sample];
+            let operands = [lanes, image, place.coordinates, place.sample, data[0], data[1], data[2], data[3]];
             let old = self.b.op_with(Op::ImageAtomic, imm, &operands);
-            texel[0] = self.b.select(place.inside, old, 0);
+            let old = self.take_apart(old, access.returned & ((1 << dwords) - 1));
+            texel = old.map(|dword| self.b.select(place.inside, dword, 0));
         }
         Ok(texel)
     }

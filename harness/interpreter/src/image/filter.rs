@@ -15,6 +15,10 @@ impl Sampler {
         field(self.0[0], 15, 1) != 0
     }
 
+    pub fn forces_degamma(self) -> bool {
+        field(self.0[0], 20, 1) != 0
+    }
+
     pub fn lod_bias(self) -> f64 {
         signed(field(self.0[2], 0, 14).into(), 14) as f64 / 256.0
     }

@@ -5,6 +5,7 @@ use emu_isa::{Image, Inst};
 use super::Address;
 use super::filter::{Lookup, Sampler};
 use super::view::{Dim, View};
+use crate::memory::format::Number;
 use crate::memory::transfer::Port;
 use crate::{field, signed};
 
@@ -58,6 +59,11 @@ impl Operands {
 
 pub fn execute(port: &Port, inst: &Inst, fields: &Image, view: &View, dim: Dim) -> [u32; 4] {
     let (name, sampler) = (inst.op.name(), Sampler(port.wave.descriptor(inst.src[2])));
+    let mut view = *view;
+    if sampler.forces_degamma() && view.format.number == Number::Unorm && view.format.has_srgb_form() {
+        view.format.number = Number::Srgb;
+    }
+    let view = &view;
     let read = |lane| Operands::read(Address::new(port.wave, fields, lane), name, dim);
     let operands = read(port.lane);
     let in_texels = fields.unorm || sampler.unnormalised();

@@ -67,6 +67,7 @@ pub struct Texel {
 }
 
 /// A T#.
+#[derive(Clone, Copy)]
 pub struct View {
     pub address: u64,
     pub dim: Dim,

@@ -220,6 +220,11 @@ impl TexelFormat {
         if self.is_integer() { value as u16 } else { Format::HALF.encode(real, Rounding::Nearest) as u16 }
     }
 
+    /// Channels of eight bits and the compressed colours do.
+    pub fn has_srgb_form(self) -> bool {
+        matches!(self.data, 1 | 3 | 10 | 35..=37 | 41)
+    }
+
     /// 16-bit data as a register value.
     pub fn widen(self, value: u16) -> u32 {
         match self.number {

@@ -5,10 +5,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Bdd, Bdds, Builder, Merge, Op, Value, flag};
+use super::{Bdd, Bdds, Builder, Merge, Op, Value, evaluate, flag};
 
 /// How far a mask is followed back through phis and bitwise operations in one go.
 const DEPTH: u32 = 12;
+/// How many values are looked at to compute one for each lane.
+const LANE_STEPS: u32 = 96;
 
 /// A part of a register that gets a phi of its own when it is read through the register's phi.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +30,7 @@ pub(super) struct Masks {
     /// The lanes that run on some invocation, and those of them that EXEC starts with.
     present: Value,
     launched: Value,
+    counts_lanes: bool,
     projections: FxHashMap<Projection, Value>,
     /// Projected phis that still lack their operands.
     unfinished: Vec<(Projection, Value)>,
@@ -37,6 +40,7 @@ impl Masks {
     pub fn reset(&mut self) {
         self.bdds.reset();
         (self.variables, self.present, self.launched) = (0, Value::TRUE, Value::TRUE);
+        self.counts_lanes = false;
         self.projections.clear();
         self.unfinished.clear();
         self.forget_values();
@@ -62,6 +66,31 @@ impl Builder {
     /// Says which lanes exist on the host, and which of them are live. Neither mask is ever empty.
     pub fn set_launch(&mut self, present: Value, launched: Value) {
         (self.masks.present, self.masks.launched) = (present, launched);
+    }
+
+    /// From now on decides each vote that depends on the lanes' numbers alone, as most do in a patch or a primitive.
+    pub fn decide_votes_by_lane(&mut self) {
+        self.masks.counts_lanes = true;
+    }
+
+    /// The value in each lane of something computed from the lane's number alone.
+    pub fn in_each_lane(&self, value: Value) -> Option<[u32; 64]> {
+        self.by_lane(value, &mut { LANE_STEPS })
+    }
+
+    fn by_lane(&self, value: Value, steps: &mut u32) -> Option<[u32; 64]> {
+        let inst = &self[value];
+        *steps = steps.checked_sub(1)?;
+        match inst.op {
+            Op::Const => return Some([inst.imm; 64]),
+            Op::LaneId => return Some(std::array::from_fn(|lane| lane as u32 % self.lanes)),
+            op => evaluate(op, [0; 3]).filter(|_| op != Op::Pushed)?,
+        };
+        let mut args = [[0; 64]; 3];
+        for (values, &arg) in args.iter_mut().zip(self.args(value)) {
+            *values = self.by_lane(arg, steps)?;
+        }
+        Some(std::array::from_fn(|lane| evaluate(inst.op, args.each_ref().map(|values| values[lane])).unwrap_or(0)))
     }
 
     pub fn present(&self) -> Value {
@@ -234,8 +263,8 @@ impl Builder {
         match op {
             Op::Any | Op::QuadAny | Op::ReadLane | Op::Shuffle | Op::QuadShuffle if uniform => Some(first),
             Op::Any if self.within(launched, first) => Some(Value::TRUE),
-            Op::Any if self.match_const(first, Op::ULt).is_some_and(|(lane, _)| self[lane].op == Op::LaneId) => {
-                Some(Value::TRUE)
+            Op::Any if self.masks.counts_lanes && self.in_each_lane(first).is_some() => {
+                self.in_each_lane(first).map(|lanes| Value::boolean(lanes.contains(&1)))
             }
             Op::Any => match self.match_op(first, Op::BoolAnd)? {
                 [a, b] | [b, a] if self[b].has(flag::UNIFORM) && self.within(launched, a) => Some(b),

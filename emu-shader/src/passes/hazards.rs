@@ -200,6 +200,8 @@ fn conflict(function: &Function, schedule: &Schedule, overlap: &mut Overlap, ear
         false
     } else if (first, second) == (Op::SharedStore, Op::SharedStore) {
         function[earlier].imm & function[later].imm & crate::stage::CONTENDED != 0
+    } else if matches!(first, Op::SharedLoad | Op::SharedStore | Op::ForwardInputs) {
+        first.is(nature::EFFECT) || second.is(nature::EFFECT)
     } else if first.is(nature::LDS) {
         (first.is(nature::EFFECT) || second.is(nature::EFFECT)) && overlap.between_lanes(function, [earlier, later])
     } else {

@@ -1,6 +1,7 @@
 //! The hull shader, as a control shader whose invocations are the lanes of one patch.
 //!
-//! A merged program may pass a vertex from its first half to its second in registers, so it runs whole.
+//! A merged program may pass a vertex from its first half to its second in registers, so it runs whole. Where
+//! its lanes cannot run apart, one invocation carries them all.
 
 use emu_guest::Stage;
 use emu_guest::reg::{self, SPI_SHADER_PGM_RSRC2_HS as rsrc2, VGT_LS_HS_CONFIG as config};
@@ -38,10 +39,21 @@ pub(super) fn translate(translator: &mut Translator, job: &mut Job<'_>) -> Resul
         translator.compile(job, program, &mut local)?;
         local.rings.outputs()
     };
-    let mut rings = Rings::new(points, Lanes::Patch { lanes: inputs.max(outputs), factors });
-    rings.keeps_lds = !program.merged && !job.flag(reg::VGT_SHADER_STAGES_EN::DYNAMIC_HS);
-    let mut hull = Hull { inputs, outputs, rings };
-    translator.compile(job, program, &mut hull)?;
+    let keeps_lds = !program.merged && !job.flag(reg::VGT_SHADER_STAGES_EN::DYNAMIC_HS);
+    let [mut hull, serial] = [false, true].map(|serial| {
+        let mut rings = Rings::new(points.clone(), Lanes::Patch { lanes: inputs.max(outputs), factors, serial });
+        rings.keeps_lds = keeps_lds;
+        Hull { inputs, outputs, serial, needs_wave: false, rings }
+    });
+    let before = job.checkpoint();
+    match translator.compile(job, program, &mut hull) {
+        Err(_) if hull.needs_wave => {
+            job.restart(before);
+            hull = serial;
+            translator.compile(job, program, &mut hull)?;
+        }
+        outcome => outcome?,
+    }
     domain.patch = hull.rings.outputs();
     Ok(Source::Tessellator(domain))
 }
@@ -50,6 +62,9 @@ struct Hull {
     /// The numbers of control points.
     inputs: u32,
     outputs: u32,
+    serial: bool,
+    /// It was tried with an invocation for each lane, and that is not exact.
+    needs_wave: bool,
     rings: Rings,
 }
 
@@ -57,19 +72,24 @@ impl Hull {
     fn lanes(&self) -> u32 {
         self.inputs.max(self.outputs)
     }
+
+    fn invocations(&self) -> u32 {
+        if self.serial { 1 } else { self.lanes() }
+    }
 }
 
 impl Abi for Hull {
     fn shape(&self) -> Shape {
-        Shape::Workgroup([self.lanes(), 1, 1])
+        if self.serial { Shape::Serial(self.lanes()) } else { Shape::Workgroup([self.lanes(), 1, 1]) }
     }
 
     fn least_form(&self, _: WaveForm) -> WaveForm {
-        WaveForm::Lane
+        if self.serial { WaveForm::Subgroup } else { WaveForm::Lane }
     }
 
     fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
         lifter.rings.lds = Some([Ring::Lds; 2]);
+        lifter.b.decide_votes_by_lane();
         let sgpr = lifter.load_user_data();
         let [off_chip, factors] = [Ring::OffChip, Ring::Factors].map(|ring| lifter.ring_base(ring));
         let (lane, patch) = (lifter.b.lane_id(), lifter.b.built_in(BuiltIn::PrimitiveId));
@@ -93,7 +113,7 @@ impl Abi for Hull {
 
     fn finish(&mut self, b: &mut Builder, job: &mut Job<'_>) -> Result {
         // The tessellation factors count towards the limit for a whole patch.
-        let most = job.host.stage_limits.patch_components.min(4088 / self.lanes() / 4 * 4);
+        let most = job.host.stage_limits.patch_components.min(4088 / self.invocations() / 4 * 4);
         self.rings.resolve(b, job, most)
     }
 
@@ -106,12 +126,13 @@ impl Abi for Hull {
     }
 
     fn declare(&mut self, emitter: &mut Emitter<'_, '_>, main: Id) -> Result<HostStage> {
-        if let Some((_, why)) = emitter.waves.reason {
-            return Err(unsupported(format!("a hull shader whose lanes cannot run apart: {why}")));
+        if !self.serial && emitter.waves.form != WaveForm::Lane {
+            self.needs_wave = true;
+            return Err(unsupported("a hull shader whose lanes cannot run apart"));
         }
         self.rings.declare(emitter.spirv);
         emitter.spirv.entry_point(ExecutionModel::TessellationControl, main, "main");
-        emitter.spirv.execution_mode(main, ExecutionMode::OutputVertices, &[self.lanes()]);
+        emitter.spirv.execution_mode(main, ExecutionMode::OutputVertices, &[self.invocations()]);
         Ok(HostStage::TessControl)
     }
 }

@@ -77,8 +77,9 @@ pub(super) fn pass_legacy_scalars(lifter: &mut Lifter<'_, '_>, source: &Source, 
     if lifter.job.flag(rsrc2::SO_EN) {
         return Err(unsupported("stream-out"));
     }
-    let off_chip = lifter.job.flag(rsrc2::OC_LDS_EN).then(|| source.off_chip(lifter));
-    Ok(lifter.pass_scalars(sgpr, off_chip))
+    // The off-chip offset brings the state of stream-out with it.
+    let off_chip = lifter.job.flag(rsrc2::OC_LDS_EN).then(|| [Value::ZERO, source.off_chip(lifter)]);
+    Ok(lifter.pass_scalars(sgpr, off_chip.into_iter().flatten()))
 }
 
 impl Abi for Vertex<'_> {

@@ -1,14 +1,11 @@
 //! Operations between lanes, as operations between invocations and between the lanes that each carries.
 
 use super::Spreader;
-use crate::ir::{Op, Value, evaluate, flag};
+use crate::ir::{Op, Value, flag};
 use crate::stage::Shape;
 
 /// The lane that each lane reads.
 pub(super) type Route = [u32; 64];
-
-/// How deep an expression for a route may be.
-const DEPTH: u32 = 10;
 
 impl Spreader<'_> {
     pub(super) fn crossing(&mut self, value: Value, k: u32, route: Option<&Route>) -> Value {
@@ -148,24 +145,5 @@ impl Spreader<'_> {
             (own, Some(selects)) => spreader.b.op_with(Op::QuadShuffle, selects, &[own]),
             (own, None) => spreader.invocation_read(Op::HostShuffle, own, lane),
         })
-    }
-
-    /// The value in each lane of something computed from the lane's number alone.
-    pub(super) fn fixed_route(&self, lane: Value) -> Option<Route> {
-        self.in_each_lane(lane, DEPTH)
-    }
-
-    fn in_each_lane(&self, value: Value, depth: u32) -> Option<Route> {
-        let inst = &self.b[value];
-        match inst.op {
-            Op::Const => return Some([inst.imm; 64]),
-            Op::LaneId => return Some(std::array::from_fn(|lane| lane as u32 % self.b.lanes)),
-            op => evaluate(op, [0; 3]).filter(|_| depth > 0 && op != Op::Pushed)?,
-        };
-        let mut args = [[0; 64]; 3];
-        for (values, &arg) in args.iter_mut().zip(self.b.args(value)) {
-            *values = self.in_each_lane(arg, depth - 1)?;
-        }
-        Some(std::array::from_fn(|lane| evaluate(inst.op, args.each_ref().map(|values| values[lane])).unwrap_or(0)))
     }
 }

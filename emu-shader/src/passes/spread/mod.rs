@@ -152,7 +152,7 @@ impl Spreader<'_> {
             () => self.filled,
         };
         let first = self.spread.copies.len() as u32;
-        let route = (inst.op == Op::Shuffle).then(|| self.fixed_route(self.b.arg(value, 1))).flatten();
+        let route = (inst.op == Op::Shuffle).then(|| self.b.in_each_lane(self.b.arg(value, 1))).flatten();
         for k in 0..count {
             let copy = self.lower(value, k, route.as_ref());
             let copy = if copy == Value::UNDEF && inst.has(flag::BOOL) { Value::FALSE } else { copy };

@@ -1,22 +1,22 @@
 //! An NGG program as a mesh shader. A workgroup takes a run of the draw's primitives and fetches their indices itself.
 //!
-//! Vertices are not shared between primitives. Each thread owns one output vertex and one output primitive, and a
-//! primitive that is not exported is culled.
+//! Vertices are not shared between primitives. Each thread owns one output vertex and one output primitive. A
+//! primitive that is not drawn names only the last vertex, since lavapipe cannot compile a store to `CullPrimitiveEXT`.
 
 use emu_guest::Program;
 use emu_guest::reg::{self, PA_CL_VS_OUT_CNTL as control, VGT_GS_ONCHIP_CNTL as room};
 use emu_spirv::Id;
-use emu_spirv::spv::{self, BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass};
+use emu_spirv::spv::{self, BuiltIn, ExecutionMode, ExecutionModel, StorageClass};
 
 use super::{Group, NULL_PRIMITIVE, PRIMITIVE, unpack, write_primitive};
 use crate::emit::Emitter;
 use crate::error::{Result, unsupported};
-use crate::ir::{Class, Op, Value};
+use crate::ir::{Op, Value};
 use crate::job::Job;
 use crate::lift::{Lifter, Place, Space};
 use crate::stage::geometry::Amplification;
 use crate::stage::interface::Sink;
-use crate::stage::outputs::Outputs;
+use crate::stage::outputs::{Outputs, POSITION};
 use crate::stage::source::{Primitive, Source};
 use crate::stage::{Abi, Shape};
 use crate::{HostStage, WaveForm};
@@ -133,15 +133,29 @@ impl Mesh {
         let (thread, word, corners) = (emitter.uint(thread), emitter.uint(word), self.shape.output.vertices() as usize);
         let spirv = &mut *emitter.spirv;
         let (indices, null) = unpack(spirv, word);
-        let indices = if corners == 1 { indices[0] } else { spirv.concatenate(&indices[..corners]) };
-        let (uint, last) = (spirv.type_of(indices), spirv.const_u32(self.threads - 1));
-        let last = if corners == 1 { last } else { spirv.const_vector(&[last; 3][..corners]) };
-        let indices = spirv.glsl(spv::GlslStd450Op::UMin, uint, &[indices, last]);
-        for (built_in, value) in [(built_in, indices), (BuiltIn::CullPrimitiveEXT, null)] {
-            let ty = spirv.array(spirv.type_of(value), self.threads);
-            let variable = spirv.builtin(built_in, StorageClass::Output, ty);
-            let pointer = spirv.access_chain(variable, &[thread]);
-            spirv.store(pointer, value);
+        let (uint, hidden) = (spirv.u32(), spirv.const_u32(self.vertices() - 1));
+        let indices = Vec::from_iter(indices[..corners].iter().map(|&index| {
+            let index = spirv.glsl(spv::GlslStd450Op::UMin, uint, &[index, hidden]);
+            spirv.select(null, hidden, index)
+        }));
+        let indices = if corners == 1 { indices[0] } else { spirv.concatenate(&indices) };
+        let ty = spirv.array(spirv.type_of(indices), self.threads);
+        let variable = spirv.builtin(built_in, StorageClass::Output, ty);
+        let pointer = spirv.access_chain(variable, &[thread]);
+        spirv.store(pointer, indices);
+    }
+
+    /// One for each thread, and if there is room one more that is out of sight.
+    fn vertices(&self) -> u32 {
+        (self.threads + 1).min(MOST_THREADS)
+    }
+
+    fn reserve(&mut self, emitter: &mut Emitter<'_, '_>) {
+        let [vertices, threads] = [self.vertices(), self.threads].map(|count| emitter.spirv.const_u32(count));
+        emitter.spirv.op_void(spv::Op::SetMeshOutputsEXT, &[vertices, threads]);
+        if self.vertices() > self.threads {
+            let position = [65_536.0, 65_536.0, 0.0, 1.0].map(|coordinate| emitter.spirv.const_f32(coordinate));
+            self.outputs.store(emitter, Some(threads), Sink { target: POSITION, enable: 15 }, position);
         }
     }
 }
@@ -158,17 +172,23 @@ impl Abi for Mesh {
     fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
         self.outputs = Outputs::new(lifter, self.shape.output == Primitive::Point);
         // Memory for outputs is counted in vectors, and a primitive takes two.
-        let output_bytes = self.threads * (4 * self.outputs.components() + 32);
+        let output_bytes = self.vertices().next_multiple_of(32) * (4 * self.outputs.components() + 32);
         let lds_bytes = 512 * lifter.job.field(reg::SPI_SHADER_PGM_RSRC2_GS::LDS_SIZE);
         let most_lds = SHARED_BYTES.min(SHARED_AND_OUTPUT_BYTES.saturating_sub(output_bytes));
         self.require(output_bytes <= OUTPUT_BYTES && lds_bytes < most_lds)?;
+        if self.vertices() == self.threads {
+            // With no vertex to spare, only a filled triangle can be made to vanish.
+            self.require(
+                self.shape.output == Primitive::Triangle && !lifter.job.flag(reg::PA_SU_SC_MODE_CNTL::POLY_MODE),
+            )?;
+        }
         let total = self.plan_draw(lifter)?;
         lifter.load_user_data();
         let (Amplification { input, instances, vertices, .. }, b) = (self.shape, &mut *lifter.b);
         let (corners, waves) = (input.vertices(), self.threads / b.lanes);
         let thread = if waves == 1 { b.lane_id() } else { b.op(Op::ThreadIndex, &[]) };
         let thread = b.bounded(thread, self.threads.next_power_of_two() - 1);
-        (self.outputs.mesh_vertices, self.outputs.thread) = (Some(self.threads), thread);
+        (self.outputs.mesh_vertices, self.outputs.thread) = (Some(self.vertices()), thread);
         b.op(Op::ReserveOutputs, &[]);
         write_primitive(b, &self.outputs, Value::TRUE, NULL_PRIMITIVE);
 
@@ -202,8 +222,7 @@ impl Abi for Mesh {
     fn emit(&mut self, emitter: &mut Emitter<'_, '_>, value: Value) -> Result {
         let (inst, args) = (&emitter.function[value], emitter.function.args(value));
         if inst.op == Op::ReserveOutputs {
-            let count = emitter.spirv.const_u32(self.threads);
-            emitter.spirv.op_void(spv::Op::SetMeshOutputsEXT, &[count, count]);
+            self.reserve(emitter);
         } else if Sink::of(inst.imm).target == PRIMITIVE {
             self.emit_primitive(emitter, args[5], args[1]);
         } else {
@@ -214,10 +233,7 @@ impl Abi for Mesh {
 
     fn declare(&mut self, emitter: &mut Emitter<'_, '_>, main: Id) -> Result<HostStage> {
         self.outputs.declare(emitter);
-        let (size, boolean, spirv) = (emitter.workgroup_size(), emitter.type_of(Class::B), &mut *emitter.spirv);
-        let ty = spirv.array(boolean, self.threads);
-        let culled = spirv.builtin(BuiltIn::CullPrimitiveEXT, StorageClass::Output, ty);
-        spirv.decorate(culled, Decoration::PerPrimitiveEXT, &[]);
+        let (size, spirv) = (emitter.workgroup_size(), &mut *emitter.spirv);
         let output = match self.shape.output {
             Primitive::Point => ExecutionMode::OutputPoints,
             Primitive::Line => ExecutionMode::OutputLinesEXT,
@@ -226,7 +242,7 @@ impl Abi for Mesh {
         spirv.entry_point(ExecutionModel::MeshEXT, main, "main");
         spirv.execution_mode(main, ExecutionMode::LocalSize, &size);
         spirv.execution_mode(main, output, &[]);
-        spirv.execution_mode(main, ExecutionMode::OutputVertices, &[self.threads]);
+        spirv.execution_mode(main, ExecutionMode::OutputVertices, &[self.vertices()]);
         spirv.execution_mode(main, ExecutionMode::OutputPrimitivesEXT, &[self.threads]);
         Ok(HostStage::Mesh)
     }

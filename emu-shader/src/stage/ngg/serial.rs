@@ -85,6 +85,7 @@ impl Abi for Serial<'_> {
     fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
         self.outputs = Outputs::new(lifter, self.shape.output == Primitive::Point);
         self.exported = Exported::new(self.shape.vertices, self.primitives());
+        lifter.b.decide_votes_by_lane();
         let (sgpr, b) = (lifter.load_user_data(), &mut *lifter.b);
         let [primitive, instance] = [BuiltIn::PrimitiveId, BuiltIn::InvocationId].map(|input| b.built_in(input));
         let (lane, exported, primitives) = (b.lane_id(), b.constant(self.shape.vertices), b.constant(1));

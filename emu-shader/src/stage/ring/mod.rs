@@ -78,8 +78,8 @@ pub(super) enum Lanes {
     One,
     /// Those of a vertex as each point of a patch.
     Points(u32),
-    /// Those of this many lanes of one wave, which are the invocations of a control shader.
-    Patch { lanes: u32, factors: [u32; 2] },
+    /// Those of this many lanes of one wave, which are the invocations of a control shader unless `serial`.
+    Patch { lanes: u32, factors: [u32; 2], serial: bool },
     /// None: the lanes talk to each other, so none can be run by itself.
     Unfollowed,
 }
@@ -114,8 +114,10 @@ impl Rings {
         self.own.downstream()
     }
 
+    /// The lanes that have variables of their own.
     fn lane_count(&self) -> u32 {
         match self.lanes {
+            Lanes::Patch { serial: true, .. } => 1,
             Lanes::Points(lanes) | Lanes::Patch { lanes, .. } => lanes,
             Lanes::One | Lanes::Unfollowed => 1,
         }
@@ -173,8 +175,10 @@ impl Rings {
         if matches!(self.lanes, Lanes::Unfollowed) {
             touches.extend(accesses.iter().map(|&access| Touch { access, lane: 0, bytes: Span::ANY }));
         } else if !accesses.is_empty() {
-            let mut trace = Trace::new(function, job, accesses, matches!(self.lanes, Lanes::Patch { .. }), thorough)?;
-            (0..self.lane_count()).try_for_each(|lane| trace.run(lane, &mut touches))?;
+            let mut trace = Trace::new(function, job, accesses, self.lanes, thorough)?;
+            let lanes = if let Lanes::Patch { lanes, .. } = self.lanes { lanes } else { self.lane_count() };
+            (0..lanes).try_for_each(|lane| trace.run(lane, &mut touches))?;
+            touches.iter_mut().for_each(|touch| touch.lane %= self.lane_count());
         }
         touches.sort_by_key(|touch| touch.access);
         layout::uses(function, &touches).map(|uses| (touches, uses))
@@ -220,7 +224,11 @@ impl Rings {
         let in_lds = || self.inputs.cells.iter().filter(|(key, _)| key.0 == Ring::Lds);
         self.forwards = in_lds().any(|(key, _)| self.keeps_lds || uses.contains_key(key));
         for (key, &cell) in in_lds().filter(|_| self.forwards) {
-            if uses.get(key).is_some_and(|used| used.writers != 1 << cell.vertex) {
+            if cell.vertex >= self.own.vertices {
+                return Err(unsupported(
+                    "a hull shader that leaves its patch in LDS, and whose lanes cannot run apart",
+                ));
+            } else if uses.get(key).is_some_and(|used| used.writers != 1 << cell.vertex) {
                 return Err(unsupported("a hull shader that overwrites another lane's input point"));
             }
             self.own.cells.insert(*key, Cell { bank: Bank::Output, ..cell });
@@ -247,7 +255,7 @@ impl Rings {
             Some(used) => used.writers != 1 << lane,
             None => cell.bank == Bank::Output && cell.vertex != lane,
         });
-        if matches!(self.lanes, Lanes::Patch { .. }) && (crosses || contended) {
+        if matches!(self.lanes, Lanes::Patch { serial: false, .. }) && (crosses || contended) {
             b[access].op = if stores { Op::SharedStore } else { Op::SharedLoad };
         }
         b[access].imm = self.sites.len() as u32 | if contended { CONTENDED } else { 0 };

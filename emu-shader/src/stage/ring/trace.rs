@@ -3,6 +3,7 @@
 //! A lane runs as a wave by itself. Where a branch is not decided it goes both ways, and a loop goes round for as long
 //! as it may.
 
+use super::Lanes;
 use super::span::Span;
 use crate::error::{Result, past_limit};
 use crate::ir::{Block, Exit, Function, Merge, Op, Value, flag, nature};
@@ -49,8 +50,7 @@ pub struct Trace<'a> {
     incoming: Vec<Option<Span>>,
     reached: Vec<bool>,
     loops: Vec<OpenLoop>,
-    /// Whether `LaneId` tells the lanes apart. Otherwise each is lane 0 of its own wave.
-    shared_wave: bool,
+    lanes: Lanes,
     steps: u32,
 }
 
@@ -64,7 +64,7 @@ impl<'a> Trace<'a> {
         function: &'a Function,
         job: &mut Job<'_>,
         accesses: &[Value],
-        shared_wave: bool,
+        lanes: Lanes,
         thorough: bool,
     ) -> Result<Self> {
         let (count, steers) = (function.value_count(), if thorough { ADDRESSES } else { STEERS });
@@ -102,7 +102,7 @@ impl<'a> Trace<'a> {
         now[Value::UNDEF.index()] = Span::single(0);
         order.sort_unstable_by_key(|&value| (function[value].block, function[value].op != Op::Phi, value));
         let (ever, incoming, reached) = (vec![None; count], vec![None; count], vec![false; function.blocks.len()]);
-        Ok(Self { function, needs, order, now, ever, incoming, reached, loops: Vec::new(), shared_wave, steps: 0 })
+        Ok(Self { function, needs, order, now, ever, incoming, reached, loops: Vec::new(), lanes, steps: 0 })
     }
 
     /// Where the values of the blocks from `first` up to `end` are in `order`.
@@ -168,8 +168,11 @@ impl<'a> Trace<'a> {
                 None
             }
             Op::Phi => Some(self.incoming[value.index()].take().unwrap_or(Span::single(0))),
-            Op::LaneId => Some(Span::single(if self.shared_wave { lane } else { 0 })),
+            Op::LaneId => Some(Span::single(if matches!(self.lanes, Lanes::Patch { .. }) { lane } else { 0 })),
             Op::Input if inst.imm == input::POINT => Some(Span::single(lane)),
+            Op::Any | Op::ReadFirst if matches!(self.lanes, Lanes::Patch { serial: true, .. }) => {
+                (inst.op == Op::Any).then(|| arg(0).join(Span::single(1)))
+            }
             Op::Any => Some(arg(0)),
             Op::ReadFirst => Some(arg(1)),
             op if op.is(nature::CPU) => Span::apply(op, [0, 1, 2].map(arg)),

@@ -57,7 +57,7 @@ impl RawFile {
     /// Refuses a file of a newer version, whose rows may mean something else.
     pub fn open(path: &Path) -> Result<Self> {
         let main = File::open(path).at(path)?;
-        let log = File::open(companion(path, "-wal")).ok();
+        let log = Some(companion(path, "-wal")).filter(|log| log.is_file()).and_then(|log| File::open(log).ok());
         let bytes = [Some(&main), log.as_ref()].into_iter().flatten().map(length).sum::<io::Result<u64>>().at(path)?;
         let (places, latest_in_log) = Default::default();
         let file = Self { path: path.to_owned(), main, log, places, latest_in_log, overflow_budget: 0, bytes };

@@ -125,7 +125,8 @@ impl Store {
         let reader = lock(&self.reader).take();
         drop((reader, writer.take()));
         self.damaged.store(false, Ordering::Relaxed);
-        self.holders.unlock().at(&self.path)?;
+        // At the first opening there is no lock to release yet.
+        self.holders.unlock().ok();
         if self.holders.try_lock().is_err() {
             return Ok(());
         }

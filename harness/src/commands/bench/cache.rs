@@ -17,8 +17,8 @@ use crate::translation::GuestState;
 const PIPELINES_A_SHADER_SET: u64 = 4;
 const PIPELINES_A_FLUSH: u64 = 2000;
 const OPENINGS: usize = 9;
+const HOST: Host = Host::desktop(32);
 const READS: u64 = 2000;
-const TRANSLATIONS: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -37,22 +37,18 @@ pub struct Arguments {
 struct Model {
     shaders: Vec<Record>,
     pipeline: Record,
-    /// Each part's stored translation, and the least microseconds that making it took.
-    translations: Vec<(Vec<u8>, f64)>,
+    state: GuestState,
+    /// Each part's translation, as it is stored.
+    translations: Vec<Vec<u8>>,
 }
 
 impl Model {
     fn new(path: &Path, translator: &mut Translator) -> Option<Self> {
         let state = GuestState::new(&load_case(path).ok()?);
-        let (guest, host, options) = (state.guest(), Host::desktop(32), Options::default());
-        let shaders = state.translate(translator, &host, &options).ok()?;
-        let translations = shaders.iter().map(|shader| {
-            let mut translate = |_| timed(|| translator.translate(shader.part, &guest, &host, &options)).1;
-            (cache::encode(shader), (0..TRANSLATIONS).map(&mut translate).fold(f64::INFINITY, f64::min))
-        });
-        let translations = translations.collect();
-        let mut records = emu_gpu::record::describe(&guest, &Vec::from_iter(&shaders));
-        Some(Self { pipeline: records.pop()?, shaders: records, translations })
+        let shaders = state.translate(translator, &HOST, &Options::default()).ok()?;
+        let translations = shaders.iter().map(cache::encode).collect();
+        let mut records = emu_gpu::record::describe(&state.guest(), &Vec::from_iter(&shaders));
+        Some(Self { pipeline: records.pop()?, shaders: records, state, translations })
     }
 }
 
@@ -91,7 +87,7 @@ fn fill(folder: &Path, models: &[Model], pipelines: u64) -> Result<()> {
         let model = model_of(models, set);
         if number % PIPELINES_A_SHADER_SET == 0 {
             parts = model.shaders.iter().map(|shader| cache.put_record(&numbered(shader, set))).collect();
-            for (part, (bytes, _)) in model.translations.iter().enumerate() {
+            for (part, bytes) in model.translations.iter().enumerate() {
                 cache.add_variant(translation_key(set, part), bytes.clone());
             }
         }
@@ -105,13 +101,21 @@ fn fill(folder: &Path, models: &[Model], pipelines: u64) -> Result<()> {
     Ok(cache.flush()?)
 }
 
-/// The microseconds to read and decode some translations, each for the first time, and to make the same ones.
-fn read_and_translate(cache: &Cache, models: &[Model], sets: u64) -> Result<(Vec<f64>, Vec<f64>)> {
+/// The microseconds to read and decode some translations, and to make the same ones. Each is done once, as in a game.
+fn read_and_translate(
+    cache: &Cache,
+    models: &[Model],
+    sets: u64,
+    translator: &mut Translator,
+) -> Result<(Vec<f64>, Vec<f64>)> {
     let (mut reads, mut translations) = (Vec::new(), Vec::new());
     for set in (0..READS.min(sets)).map(|sample| sample * sets / READS.min(sets)) {
-        for (part, &(_, translation)) in model_of(models, set).translations.iter().enumerate() {
-            let (shader, read) = timed(|| cache::decode::<Shader>(cache.variants(translation_key(set, part)).first()?));
-            ensure!(shader.is_some(), "the cache lost a translation");
+        let state = &model_of(models, set).state;
+        for (index, &part) in state.parts.iter().enumerate() {
+            let (stored, read) =
+                timed(|| cache::decode::<Shader>(cache.variants(translation_key(set, index)).first()?));
+            let (made, translation) = timed(|| translator.translate(part, &state.guest(), &HOST, &Options::default()));
+            ensure!(stored == Some(made?), "the cache lost a translation");
             reads.push(read);
             translations.push(translation);
         }
@@ -135,7 +139,8 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
     let (keys, index_time) = timed(|| cache.record_keys(RecordKind::Pipeline));
     let keys = keys?;
     ensure!(keys.len() as u64 == pipelines, "the cache lost a pipeline");
-    let (read, translate) = read_and_translate(&cache, &models, pipelines.div_ceil(PIPELINES_A_SHADER_SET))?;
+    let (read, translate) =
+        read_and_translate(&cache, &models, pipelines.div_ceil(PIPELINES_A_SHADER_SET), &mut translator)?;
     let stats = cache.stats()?;
     let row = json!({
         "pipelines": pipelines,

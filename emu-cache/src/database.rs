@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, OpenFlags, Params, Transaction, TransactionBehavior, params};
+use rusqlite::{Connection, Params, Transaction, TransactionBehavior, params};
 
 use crate::error::At;
 use crate::row::{Checksum, Role, Row};
@@ -48,8 +48,8 @@ pub(crate) struct Database {
 impl Database {
     /// Opens the file or creates it, and reads nothing but its header and schema.
     pub fn open(path: &Path, role: Role, patience: Duration) -> Result<Self> {
-        let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_URI);
-        let connection = Connection::open_with_flags(path, flags).at(path)?;
+        // SQLite takes a name that begins with `file:` for a URI, whatever the flags say.
+        let connection = Connection::open(std::path::absolute(path).at(path)?).at(path)?;
         connection.busy_timeout(patience).at(path)?;
         let database = Self { connection, path: path.to_owned(), role };
         if database.is_blank()? {

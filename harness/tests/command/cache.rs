@@ -260,3 +260,12 @@ fn the_benchmark_fills_and_reads_a_cache() {
     assert_eq!(measured.total("pipelines"), 50);
     assert!(measured.total("guest_bytes_per_pipeline") > 0);
 }
+
+#[test]
+fn names_in_other_scripts_and_names_like_uris_are_only_names() {
+    let workspace = Workspace::with(&["compute/saxpy.gfx7-aco"]);
+    workspace.exits(0, "prewarm --cache file:кэш?mode=memory cases");
+    workspace.exits(0, "cache export --cache file:кэш?mode=memory file:記録%41.db");
+    workspace.exits(0, "cache merge --cache ü#1 file:記録%41.db");
+    assert_eq!(workspace.exits(0, "cache stats --cache ü#1").rows[0]["pipelines"], 1);
+}

@@ -30,7 +30,8 @@ impl Emitter<'_, '_> {
         }
         let mut semantics = MemorySemantics::ACQUIRE_RELEASE;
         semantics.set(MemorySemantics::WORKGROUP_MEMORY, orders & barrier::LDS != 0);
-        semantics.set(MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY, orders & barrier::GLOBAL != 0);
+        let buffers = orders & barrier::GLOBAL != 0 || self.lds_is_in_buffer();
+        semantics.set(MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY, buffers);
         let scope = if orders & barrier::SUBGROUP != 0 { Scope::Subgroup } else { Scope::Workgroup };
         let operands = [scope as u32, scope as u32, semantics.bits()].map(|number| self.spirv.const_u32(number));
         if scope == Scope::Subgroup && !self.job.host.subgroup_barriers {

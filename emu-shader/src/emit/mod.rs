@@ -95,6 +95,7 @@ impl<'a, 'j> Emitter<'a, 'j> {
     }
 
     pub fn run(&mut self, abi: &mut dyn Abi) -> Result<(HostStage, Vec<u32>)> {
+        self.survey_memory()?;
         self.start_counting_barriers();
         self.blocks(abi)?;
         self.spirv.end_function();

@@ -51,9 +51,8 @@ impl Arrays {
 
 impl Emitter<'_, '_> {
     /// Whether a barrier on LDS must also order buffers.
-    pub fn lds_is_in_buffer(&mut self) -> Result<bool> {
-        self.survey_memory()?;
-        Ok(self.memory.arrays.in_workspace)
+    pub fn lds_is_in_buffer(&self) -> bool {
+        self.memory.arrays.in_workspace
     }
 
     pub(super) fn place_lds(&mut self) {

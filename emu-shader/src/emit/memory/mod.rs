@@ -19,7 +19,6 @@ use crate::ir::{Access, Class, Emit, Op, Owner, Value, nature};
 /// What the module does to memory, and what has been declared for that so far.
 #[derive(Default)]
 pub(super) struct Memory {
-    surveyed: bool,
     /// Something is stored to memory that the whole GPU shares.
     writes: bool,
     /// Workgroups pass data to each other: there is a coherent load or a fence.
@@ -59,7 +58,6 @@ impl<'a> Emitter<'a, '_> {
                 self.spirv.op_void(spv::Op::MemoryBarrier, &operands);
             }
             _ => {
-                self.survey_memory()?;
                 let request = self.request(value);
                 let site = self.locate(&request)?;
                 match (request.op.is(nature::EFFECT), request.op.is(nature::READS)) {
@@ -86,10 +84,7 @@ impl<'a> Emitter<'a, '_> {
     }
 
     /// Learns how each memory is used, before any is declared.
-    fn survey_memory(&mut self) -> Result {
-        if std::mem::replace(&mut self.memory.surveyed, true) {
-            return Ok(());
-        }
+    pub(super) fn survey_memory(&mut self) -> Result {
         for &value in &self.schedule.order {
             match self.function[value].op {
                 op if !matches!(op.row().emit, Emit::Own(Owner::Memory)) => {}

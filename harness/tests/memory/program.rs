@@ -176,7 +176,9 @@ impl<'a> Program<'a> {
         code.push(Inst::new(Op::s_endpgm, Operand::None, &[], Fields::Scalar));
         let mut records = bytes(records);
         records.extend(&cases[0].window[..LDS_BYTES as usize]);
-        let words = code.iter().flat_map(|inst| encode(isa, wave, inst).unwrap_or_else(|| panic!("{inst:?}")).to_vec());
+        let words = code
+            .iter()
+            .flat_map(|inst| encode(isa, wave, inst).unwrap_or_else(|error| panic!("{error}: {inst:?}")).to_vec());
         let user_data = [halves(REGISTERS), [records.len() as u32, raw_word(isa)], halves(TABLE)].concat();
         let registers = [
             (0x2e07, LANES as u32),                                  // COMPUTE_NUM_THREAD_X

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use crate::buffers::{pick, shuffled_lanes};
 use crate::program::*;
 
-pub fn share(rng: &mut Rng, isa: Isa, op: Op) -> Case {
+pub fn share(rng: &mut Rng, _: Isa, op: Op) -> Case {
     let (mut case, name, signature) = (Case::new(rng), op.name(), op.signature());
     let stem = name.split('_').nth(1).unwrap();
     let (far_apart, counts) =

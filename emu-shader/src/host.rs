@@ -40,6 +40,9 @@ pub struct Host {
     /// `shaderImageInt64Atomics`.
     pub int64_image_atomics: bool,
     /// `shaderFloat16`, with denormals and signed zeros kept and rounding to nearest even.
+    /// 8-bit and 16-bit integers, in shaders and in storage buffers.
+    pub small_storage: bool,
+    /// `shaderFloat16`.
     pub float16: bool,
     /// `shaderFloat64`.
     pub float64: bool,
@@ -102,6 +105,7 @@ impl Host {
             resource_min_lod: true,
             view_min_lod: true,
             int64_image_atomics: true,
+            small_storage: true,
             float16: true,
             float64: true,
             int64: true,

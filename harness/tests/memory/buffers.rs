@@ -62,7 +62,13 @@ pub fn buffer(rng: &mut Rng, isa: Isa, op: Op) -> Case {
     let check = if strided { rng.u32(..if swizzled { 4 } else { 3 }) } else { pick(rng, &[2, 3, 3, 3]) };
     let counts_bytes = !strided || rdna && check == 3;
     // An access that is not aligned never lies across the end.
-    let end = if unit >= 4 { rng.u32(..32) } else { 56 + scalar_offset };
+    let end = if name.contains("atomic") {
+        8 * rng.u32(..4)
+    } else if unit >= 4 {
+        rng.u32(..32)
+    } else {
+        56 + scalar_offset
+    };
     let records = if counts_bytes { rng.u32(20..34) * SLOT + end } else { pick(rng, &[0, 21, 29, 32, 40]) };
     let mut last = format_code(rng, |code| Format::of_buffer(isa, code)) << Descriptor::FORMAT.shift;
     last |= if rng.bool() {
@@ -75,7 +81,7 @@ pub fn buffer(rng: &mut Rng, isa: Isa, op: Op) -> Case {
 
     let loads = name.contains("load");
     let whole_dword = ["load_dword", "load_format_x"].iter().any(|end| name.ends_with(end)) && !name.starts_with('t');
-    let lds = whole_dword && rng.u32(..3) == 0;
+    let lds = whole_dword && immediate % 4 == 0 && rng.u32(..3) == 0;
     let fields = Buffer {
         offset: immediate as u16,
         idxen: strided && !adds_lane,

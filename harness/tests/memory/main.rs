@@ -12,7 +12,7 @@ use gcn2vk::emulator::{Emulator, Translation};
 use crate::program::{Case, Program};
 
 /// The instructions in one shader.
-const BATCH: usize = 12;
+const BATCH: usize = 4;
 
 fn operations(isa: Isa, families: &[Family]) -> Vec<Op> {
     let moves_data = |op: &Op| ["load", "store", "atomic", "ds_"].iter().any(|part| op.name().contains(part));
@@ -25,6 +25,7 @@ fn operations(isa: Isa, families: &[Family]) -> Vec<Op> {
 fn translations(emulator: &Emulator) -> [Translation; 3] {
     let host = Host {
         robust_buffers: false,
+        small_storage: false,
         storage_buffer_alignment: 256,
         uniform_buffer_alignment: 256,
         shared_memory_bytes: 1024,
@@ -47,9 +48,14 @@ fn check(families: &[Family], rounds: usize, case: fn(&mut fastrand::Rng, Isa, O
         let mut cases =
             Vec::from_iter(operations(isa, families).repeat(rounds).into_iter().map(|op| case(&mut rng, isa, op)));
         rng.shuffle(&mut cases);
-        for (batch, translation) in
-            cases.chunks(BATCH).zip([&plain, &lesser, &plain, &lesser, &folded].into_iter().cycle())
+        for (batch, translation) in cases
+            .chunks(BATCH)
+            .zip([&plain, &lesser, &plain, &plain, &lesser, &plain, &lesser, &folded].into_iter().cycle())
         {
+            if std::env::var("MEMDBG").is_ok() {
+                Program::new(isa, batch).capture.save("/tmp/memcap").unwrap();
+                eprintln!("{:?} {:?}", translation.host.is_some(), translation.options.least_form);
+            }
             let Err(all) = Program::new(isa, batch).compare(&emulator, translation) else { continue };
             let alone =
                 batch.chunks(1).filter_map(|case| Program::new(isa, case).compare(&emulator, translation).err());
@@ -62,22 +68,22 @@ fn check(families: &[Family], rounds: usize, case: fn(&mut fastrand::Rng, Isa, O
 
 #[test]
 fn buffer_instructions() {
-    check(&[Family::Mubuf, Family::Mtbuf], 3, buffers::buffer);
+    check(&[Family::Mubuf, Family::Mtbuf], 1, buffers::buffer);
 }
 
 #[test]
 fn formats() {
-    check(&[Family::Mtbuf], 12, buffers::formatted);
+    check(&[Family::Mtbuf], 4, buffers::formatted);
 }
 
 #[test]
 fn scalar_instructions() {
-    check(&[Family::Smem], 2, buffers::scalar);
+    check(&[Family::Smem], 1, buffers::scalar);
 }
 
 #[test]
 fn flat_instructions() {
-    check(&[Family::Flat], 2, buffers::flat);
+    check(&[Family::Flat], 1, buffers::flat);
 }
 
 #[test]

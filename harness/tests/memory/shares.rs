@@ -38,6 +38,13 @@ pub fn share(rng: &mut Rng, _: Isa, op: Op) -> Case {
         () => pick(rng, &[u32::MAX, u32::MAX, 1280]),
     };
     case.set_scalar(Sgpr(sreg::M0), m0);
+    if name.starts_with("ds_add") && name.ends_with("f32") {
+        // Whether a sum keeps a denormal is up to the host.
+        case.registers.iter_mut().flat_map(|registers| &mut registers[4..8]).for_each(|word| *word |= 0x3000_0000);
+        let fill =
+            |offset| Inst::new(Op::ds_write_b128, Operand::None, &[ADDRESS, DATA], Fields::Ds(Ds { offset, gds }));
+        case.code.extend([0, 16, 32].map(fill));
+    }
     let present = |ty: Type, operand| if ty == Type::None { Operand::None } else { operand };
     let sources =
         [(0, ADDRESS), (1, DATA), (2, Vgpr(12))].map(|(index, operand)| present(signature.src[index], operand));

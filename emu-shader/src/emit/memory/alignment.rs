@@ -1,7 +1,8 @@
-//! Proves addresses aligned across loops, where the builder knows nothing of a phi's bits.
+//! Proves more about an address than the builder knows: a tighter bound, and alignment across loops.
 
 use crate::emit::Emitter;
 use crate::ir::{Op, Value};
+use crate::stage::Shape;
 
 /// No access cares for more than this many zero bits.
 pub(super) const MOST_ZEROS: u32 = 4;
@@ -19,6 +20,24 @@ impl Emitter<'_, '_> {
             self.prove_zeros();
         }
         self.zeros_so_far(value)
+    }
+
+    /// The most that a value can be, going by up to `depth` operations that lead to it.
+    pub(super) fn upper_bound(&self, value: Value, depth: u32) -> u32 {
+        let (bits, args) = (self.function.possible_bits(value), self.function.args(value));
+        let operand = |index: usize| self.upper_bound(args[index], depth - 1);
+        let count = || self.function.as_const(args[1]).filter(|&count| count < 32);
+        let computed = match (self.function[value].op, self.waves.shape) {
+            (Op::ThreadId, Shape::Workgroup(size)) => Some(size[self.function[value].imm as usize] - 1),
+            _ if depth == 0 => None,
+            (Op::Add | Op::Or, _) => operand(0).checked_add(operand(1)),
+            (Op::Mul, _) => operand(0).checked_mul(operand(1)),
+            (Op::Shl, _) => count().and_then(|count| operand(0).checked_mul(1 << count)),
+            (Op::Shr, _) => count().map(|count| operand(0) >> count),
+            (Op::And | Op::UMin, _) => Some(operand(0).min(operand(1))),
+            _ => None,
+        };
+        computed.map_or(bits, |most| most.min(bits))
     }
 
     fn zeros_so_far(&self, value: Value) -> u32 {

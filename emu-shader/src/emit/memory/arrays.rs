@@ -14,6 +14,7 @@ use crate::stage::Shape;
 
 /// The most LDS that a workgroup can have.
 const MOST_LDS: u32 = 1 << 16;
+const SPARE_BYTES: u32 = 8;
 /// The unit of LDS sizes in registers.
 const LDS_GRANULE: u32 = 512;
 /// Scratch that is proven to be no larger than this does not depend on the size of the ring.
@@ -30,6 +31,7 @@ pub(super) struct Arrays {
     /// LDS is a part of a storage buffer.
     pub in_workspace: bool,
     workspace: Option<usize>,
+    lds_has_spares: bool,
 }
 
 #[derive(Default)]
@@ -67,10 +69,20 @@ impl Emitter<'_, '_> {
             _ => None,
         };
         let bytes = field.map_or(reached, |field: Field| reached.min(LDS_GRANULE * self.job.field(field)));
+        // The count of barriers takes a dword.
+        let shared_bytes = self.job.host.shared_memory_bytes - 4 * u32::from(self.waves.may_end_early);
         let arrays = &mut self.memory.arrays;
-        arrays.lds.bytes = bytes;
-        arrays.in_workspace =
-            self.program.stage == Stage::Cs && (bytes > self.job.host.shared_memory_bytes || arrays.wide_atomics);
+        let checked = std::mem::replace(&mut arrays.lds.bytes, bytes) > bytes;
+        arrays.in_workspace = self.program.stage == Stage::Cs && (bytes > shared_bytes || arrays.wide_atomics);
+        let fits = self.program.stage == Stage::Cs && bytes + SPARE_BYTES <= shared_bytes;
+        arrays.lds_has_spares = checked && fits && !arrays.in_workspace;
+        if arrays.lds_has_spares {
+            // Each invocation clears the dword itself, so none has to wait for another.
+            let variable = self.dword_array(StorageClass::Workgroup, bytes + SPARE_BYTES);
+            let (pointer, zero) = (self.spirv.member(variable, &[bytes / 4]), self.spirv.const_u32(0));
+            self.spirv.store(pointer, zero);
+            self.memory.arrays.lds.variable = Some(variable);
+        }
     }
 
     fn dword_array(&mut self, storage: StorageClass, bytes: u32) -> Id {
@@ -96,7 +108,8 @@ impl Emitter<'_, '_> {
         let storage = if shared { StorageClass::Workgroup } else { StorageClass::Private };
         let variable = variable.unwrap_or_else(|| self.dword_array(storage, bytes));
         self.memory.arrays.lds.variable = Some(variable);
-        Ok(self.array_site(request, Home::Array { variable, storage, first: None }, bytes))
+        let spares = self.memory.arrays.lds_has_spares;
+        Ok(self.array_site(request, Home::Array { variable, storage, first: None, spares }, bytes))
     }
 
     /// Each workgroup has its own part of the workspace.
@@ -111,7 +124,7 @@ impl Emitter<'_, '_> {
             let scaled = self.op(spv::Op::IMul, Class::U, &[outer, count]);
             self.op(spv::Op::IAdd, Class::U, &[scaled, index])
         });
-        Home::Buffer { binding, first: Some(self.with_number(spv::Op::IMul, Class::U, group, bytes_per_group / 4)) }
+        Home::Buffer { binding, first: Some(self.with_number(spv::Op::IMul, Class::U, group, bytes_per_group)) }
     }
 
     pub(super) fn scratch_site(&mut self, request: &Request<'_>) -> Site {
@@ -131,6 +144,6 @@ impl Emitter<'_, '_> {
             let turn = self.once_with(spv::Op::UDiv, lane, self.waves.width);
             self.once_with(spv::Op::IMul, turn, bytes / 4)
         });
-        self.array_site(request, Home::Array { variable, storage, first }, bytes)
+        self.array_site(request, Home::Array { variable, storage, first, spares: false }, bytes)
     }
 }

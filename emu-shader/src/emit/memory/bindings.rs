@@ -119,9 +119,9 @@ impl Emitter<'_, '_> {
             binding.alignment = if recorder.guard_if_zero(low, alignment - 1) { alignment } else { 1 };
             if binding.alignment < required {
                 binding.lead = Some(recorder.derive(Op::And, low, required - 1)?);
-                binding.vector = binding.vector.min(binding.alignment / 4).max(1);
+                binding.vector = binding.vector.min(binding.alignment / 4);
             }
-            if binding.vector == 0 || binding.alignment < 4 || !(host.robust_buffers || resource.uniform) {
+            if binding.vector == 0 || !(host.robust_buffers || resource.uniform) {
                 // The last dword may lie partly beyond the size, and an unaligned one even beyond that.
                 let size = recorder.derive(Op::UMin, resource.size, u32::MAX - 1024)?;
                 binding.limit = Some(binding.lead.map_or(Ok(size), |lead| recorder.combine(Op::Add, size, lead))?);
@@ -242,6 +242,10 @@ impl Emitter<'_, '_> {
         if classes.next().is_some() { wanted } else { first }
     }
 
+    fn bytes_of(&self, scalar: Id) -> u32 {
+        self.spirv.declaration(scalar).and_then(|(_, operands)| operands.first()).map_or(4, |bits| bits / 8)
+    }
+
     /// A pointer to the `element` that has a dword of a site.
     pub(super) fn buffer_pointer(
         &mut self,
@@ -252,17 +256,16 @@ impl Emitter<'_, '_> {
         element: Id,
     ) -> Id {
         let (component, count) = self.spirv.shape(element);
-        let long = component != self.spirv.u32() && component != self.spirv.f32();
-        let (bytes, zero) = (if long { 8 } else { 4 * count }, self.spirv.const_u32(0));
+        let (bytes, zero) = (self.bytes_of(component) * count, self.spirv.const_u32(0));
         let uniform = self.memory.bindings.list[index].uniform;
         let (stored, stride) = if uniform { (self.spirv.vector(component, 4), VECTOR_BYTES) } else { (element, bytes) };
         let view = self.view(index, stored, stride);
         let (mut byte, shift) = (site.byte.plus(4 * dword), stride.ilog2());
-        let aligned = site.zeros >= shift || byte.constant % stride == 0 && !uniform || stride == 4;
+        let aligned = site.zeros >= shift || byte.constant % stride == 0 && !uniform || stride <= 4;
         if !aligned {
             byte = Sum::of(self.total(byte));
         }
-        let first = first.map(|first| if long { self.once_with(spv::Op::ShiftRightLogical, first, 1) } else { first });
+        let first = first.map(|first| self.shifted(Sum::of(first), shift).id.unwrap_or(first));
         let place = self.shifted(byte, shift);
         let place = self.added(place, first);
         let mut chain = [view, zero, self.total(place), 0];

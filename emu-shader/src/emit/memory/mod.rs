@@ -79,7 +79,9 @@ impl<'a> Emitter<'a, '_> {
         }
         let first = usize::from(inst.op.is(nature::MASKED));
         let (args, at) = (function.args(value), first + usize::from(!inst.op.is(nature::LDS)));
-        let extent = function.possible_bits(args[at]).saturating_add(access.offset + access.bytes);
+        let most =
+            if inst.op.is(nature::LDS) { self.upper_bound(args[at], 4) } else { function.possible_bits(args[at]) };
+        let extent = most.saturating_add(access.offset + access.bytes);
         Request { op: inst.op, access, resource: args[first], address: args[at], data: &args[at + 1..], extent }
     }
 

@@ -1,7 +1,7 @@
 //! Memory that only the shader can locate, reached through the [`page_table`].
 
-use emu_spirv::spv::{self, Decoration, MemoryAccess, StorageClass};
-use emu_spirv::{Exit, Id};
+use emu_spirv::spv::{self, Decoration, GlslStd450Op, LoopControl, MemoryAccess, StorageClass};
+use emu_spirv::{Builder, Exit, Id};
 
 use super::Request;
 use super::site::{Home, Site, Sum};
@@ -13,10 +13,10 @@ use crate::{Resource, page_table};
 #[derive(Default)]
 pub(super) struct Pages {
     pub written: bool,
-    /// Gives the device address of a guest address, or 0.
+    /// Gives the device address of a guest address, and how many bytes are mapped from there on, up to a page.
     find: Id,
-    /// Gives the dword at a guest address, or 0.
-    load: Option<Id>,
+    /// The functions that load, and those that store, one to four dwords.
+    movers: [[Option<Id>; 4]; 2],
 }
 
 impl Emitter<'_, '_> {
@@ -55,8 +55,11 @@ impl Emitter<'_, '_> {
             let (size, offset) = (self.uint(size), self.total(offset));
             let passed = self.least(size, offset);
             let (room, most) = (self.op(spv::Op::ISub, Class::U, &[size, passed]), self.spirv.const_u32(1 << 16));
-            let room = Sum::of(self.least(room, most));
-            self.added(room, skew.id)
+            let room = self.least(room, most);
+            let Some(skew) = skew.id else { return Sum::of(room) };
+            // The limit counts from the start of the first dword, but stays 0 if there is no room.
+            let (end, cap) = (self.once(spv::Op::IAdd, Class::U, room, skew), self.once_with(spv::Op::IMul, room, 4));
+            Sum::of(self.least(end, cap))
         });
         Ok(Site { home: Home::Paged(address), byte: Sum::default(), zeros, skew, limit })
     }
@@ -64,13 +67,14 @@ impl Emitter<'_, '_> {
     fn declare_find(&mut self) -> Id {
         let binding = self.job.bind(Resource::PageTable { written: self.memory.pages.written });
         let (long, uint) = (self.spirv.int(64, false), self.spirv.u32());
-        let entry = self.spirv.vector(long, 4);
+        let (entry, result) = (self.spirv.vector(long, 4), self.spirv.structure(&[long, uint]));
         let block = self.array_block_type(entry, page_table::ENTRY_BYTES, None, 0);
         let table = self.spirv.global(StorageClass::StorageBuffer, block);
         self.decorate_binding(table, binding);
         self.spirv.decorate(table, Decoration::NonWritable, &[]);
-        self.spirv.function(long, &[long], |spirv, function| {
-            let [mask, unmapped] = [page_table::ADDRESS_MASK & !3, 0].map(|number| spirv.const_u64(number));
+        self.spirv.function(result, &[long], |spirv, function| {
+            let [mask, free, page_bytes] =
+                [page_table::ADDRESS_MASK & !3, 0, 1 << page_table::PAGE_BITS].map(|number| spirv.const_u64(number));
             let [zero, one, page_bits, factor, shift] =
                 [0, 1, page_table::PAGE_BITS, page_table::HASH_FACTOR, page_table::HASH_SHIFT]
                     .map(|number| spirv.const_u32(number));
@@ -85,13 +89,16 @@ impl Emitter<'_, '_> {
                 let entry = spirv.load(pointer);
                 let [start, len, device] = [0, 1, 2].map(|part| spirv.extract(entry, &[part]));
                 let offset = spirv.i_sub(address, start);
-                let (inside, empty) = (spirv.u_less_than(offset, len), spirv.i_equal(len, unmapped));
-                let target = spirv.i_add(device, offset);
-                let (result, done) = (spirv.select(inside, target, unmapped), spirv.logical_or(inside, empty));
-                spirv.break_if(done, &[result]);
+                let (inside, empty) = (spirv.u_less_than(offset, len), spirv.i_equal(len, free));
+                let (target, left, done) =
+                    (spirv.i_add(device, offset), spirv.i_sub(len, offset), spirv.logical_or(inside, empty));
+                let left = spirv.glsl(GlslStd450Op::UMin, long, &[left, page_bytes]);
+                let left = spirv.u_convert(uint, left);
+                let room = spirv.select(inside, left, zero);
+                spirv.break_if(done, &[target, room]);
                 Exit::Continue(vec![spirv.i_add(carried[0], one)])
             });
-            Exit::Next(found)
+            Exit::Return(Some(spirv.construct(result, &found)))
         })
     }
 
@@ -112,29 +119,86 @@ impl Emitter<'_, '_> {
         body: impl FnOnce(&mut Self, Id) -> Option<Id>,
     ) -> Option<Id> {
         let address = self.dword_address(base, dword);
-        let (device, unmapped) = (self.spirv.call(self.memory.pages.find, &[address]), self.spirv.const_u64(0));
-        let mapped = self.spirv.i_not_equal(device, unmapped);
+        let [device, room] = find(self.spirv, self.memory.pages.find, address);
+        let mapped = self.with_number(spv::Op::INotEqual, Class::B, room, 0);
         self.only_if(Some(mapped), None, |this| {
-            let ty = this.spirv.pointer(StorageClass::PhysicalStorageBuffer, element);
-            let pointer = this.spirv.convert_u_to_ptr(ty, device);
+            let pointer = pointer_at(this.spirv, device, element);
             body(this, pointer)
         })
     }
 
-    pub(super) fn load_mapped(&mut self, base: Id, dword: u32) -> Id {
-        let load = self.memory.pages.load.unwrap_or_else(|| {
-            let (long, uint) = (self.spirv.int(64, false), self.spirv.u32());
-            let function = self.spirv.begin_function(uint, &[long]);
-            let volatile = if self.memory.communicates { MemoryAccess::VOLATILE } else { MemoryAccess::NONE };
-            let loaded = self.with_mapped(function.parameter(0), 0, uint, |this, pointer| {
-                Some(this.spirv.op(spv::Op::Load, uint, &[pointer, (MemoryAccess::ALIGNED | volatile).bits(), 4]))
-            });
-            self.spirv.op_void(spv::Op::ReturnValue, loaded.as_slice());
-            self.spirv.end_function();
-            function.id
-        });
-        self.memory.pages.load = Some(load);
-        let address = self.dword_address(base, dword);
-        self.spirv.call(load, &[address])
+    /// Stores `data`, or loads, `count` dwords from the dword `first` after `base`, as far as they are below `limit`.
+    pub(super) fn move_paged(&mut self, base: Id, limit: Option<Sum>, first: u32, count: u32, data: Option<Id>) -> Id {
+        let (stores, width) = (data.is_some(), count as usize - 1);
+        let mover =
+            self.memory.pages.movers[usize::from(stores)][width].unwrap_or_else(|| self.declare_mover(count, stores));
+        self.memory.pages.movers[usize::from(stores)][width] = Some(mover);
+        let allowed =
+            self.total(limit.map_or(Sum::constant(4 * count), |limit| limit.plus((4 * first).wrapping_neg())));
+        let arguments = [self.dword_address(base, first), allowed, data.unwrap_or(0)];
+        self.spirv.call(mover, &arguments[..2 + usize::from(stores)])
     }
+
+    /// Its parameters are the address, the signed number of bytes that are in range, and the data if it stores.
+    /// It moves all dwords at once if it can, and otherwise one at a time.
+    fn declare_mover(&mut self, count: u32, stores: bool) -> Id {
+        let (long, uint, void, finder) =
+            (self.spirv.int(64, false), self.spirv.u32(), self.spirv.void(), self.memory.pages.find);
+        let ty = if count == 1 { uint } else { self.spirv.vector(uint, count) };
+        let volatile = if self.memory.communicates { MemoryAccess::VOLATILE } else { MemoryAccess::NONE };
+        let flags = (MemoryAccess::ALIGNED | volatile).bits();
+        let transfer = move |spirv: &mut Builder, device: Id, data: Id| {
+            let ty = spirv.type_of(data);
+            let pointer = pointer_at(spirv, device, ty);
+            if stores {
+                spirv.op_void(spv::Op::Store, &[pointer, data, flags, 4]);
+                return data;
+            }
+            spirv.op(spv::Op::Load, ty, &[pointer, flags, 4])
+        };
+        let (result, parameters) = (if stores { void } else { ty }, [long, uint, ty]);
+        self.spirv.function(result, &parameters[..2 + usize::from(stores)], |spirv, function| {
+            let [zero, two, four, before_last] = [0, 2, 4, 4 * count - 4].map(|number| spirv.const_u32(number));
+            let (address, allowed) = (function.parameter(0), function.parameter(1));
+            let data = if stores { function.parameter(2) } else { spirv.const_null(ty) };
+            let [device, room] = find(spirv, finder, address);
+            let room = spirv.glsl(GlslStd450Op::SMin, uint, &[room, allowed]);
+            let whole = spirv.s_less_than(before_last, room);
+            let in_pieces = |spirv: &mut Builder| {
+                spirv.repeat_with(LoopControl::DONT_UNROLL, &[zero, data], |spirv, carried| {
+                    let (offset, data) = (carried[0], carried[1]);
+                    let (distance, index) = (spirv.u_convert(long, offset), spirv.shift_right_logical(offset, two));
+                    let address = spirv.i_add(address, distance);
+                    let [device, room] = find(spirv, finder, address);
+                    let (mapped, within) = (spirv.i_not_equal(room, zero), spirv.s_less_than(offset, allowed));
+                    let (valid, old) = (spirv.logical_and(mapped, within), spirv.vector_extract_dynamic(data, index));
+                    let new = spirv.if_else(
+                        valid,
+                        |spirv| Exit::Next(vec![transfer(spirv, device, old)]),
+                        |_| Exit::Next(vec![old]),
+                    );
+                    let (data, done) =
+                        (spirv.vector_insert_dynamic(data, new[0], index), spirv.i_equal(offset, before_last));
+                    spirv.break_if(done, &[data]);
+                    Exit::Continue(vec![spirv.i_add(offset, four), data])
+                })
+            };
+            let moved = spirv.if_else(
+                whole,
+                |spirv| Exit::Next(vec![transfer(spirv, device, data)]),
+                |spirv| Exit::Next(if count == 1 { vec![data] } else { in_pieces(spirv) }),
+            );
+            Exit::Return((!stores).then(|| moved[0]))
+        })
+    }
+}
+
+fn find(spirv: &mut Builder, finder: Id, address: Id) -> [Id; 2] {
+    let found = spirv.call(finder, &[address]);
+    [0, 1].map(|part| spirv.extract(found, &[part]))
+}
+
+fn pointer_at(spirv: &mut Builder, device: Id, pointee: Id) -> Id {
+    let ty = spirv.pointer(StorageClass::PhysicalStorageBuffer, pointee);
+    spirv.convert_u_to_ptr(ty, device)
 }

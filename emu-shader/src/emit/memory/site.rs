@@ -40,10 +40,11 @@ impl Sum {
 
 #[derive(Clone, Copy)]
 pub(super) enum Home {
-    /// The binding at this place in the module's list, from the dword that `first` gives.
+    /// The binding at this place in the module's list, from the byte that `first` gives.
     Buffer { binding: usize, first: Option<Id> },
-    /// An array of dwords, from the dword that `first` gives.
-    Array { variable: Id, storage: StorageClass, first: Option<Id> },
+    /// An array of dwords, from the dword that `first` gives. If it has `spares`, the dword at the limit stays zero
+    /// and the one after it takes stores that are out of range.
+    Array { variable: Id, storage: StorageClass, first: Option<Id>, spares: bool },
     /// Guest memory from this 64-bit address on, which is a multiple of 4.
     Paged(Id),
 }
@@ -128,10 +129,8 @@ impl Emitter<'_, '_> {
     /// Shifts each part, so one of them must lose no bits.
     #[inline]
     pub(super) fn shifted(&mut self, sum: Sum, count: u32) -> Sum {
-        Sum {
-            id: sum.id.map(|id| self.once_with(spv::Op::ShiftRightLogical, id, count)),
-            constant: sum.constant >> count,
-        }
+        let id = sum.id.map(|id| if count == 0 { id } else { self.once_with(spv::Op::ShiftRightLogical, id, count) });
+        Sum { id, constant: sum.constant >> count }
     }
 
     pub(super) fn added(&mut self, sum: Sum, other: Option<Id>) -> Sum {
@@ -185,7 +184,7 @@ impl Emitter<'_, '_> {
     pub(super) fn within_limit(&mut self, site: &Site, dword: u32) -> Option<Id> {
         let limit = site.limit?;
         let (position, end) = if dword == 0 && !site.skew.is_zero() && (limit.id.is_some() || limit.constant % 4 != 0) {
-            (if matches!(site.home, Home::Paged(_)) { site.skew } else { site.byte }, limit)
+            (site.byte, limit)
         } else if limit.id.is_some() {
             let rounded = Sum::of(self.total(limit.plus(3)));
             (self.dword_index(site, dword), self.shifted(rounded, 2))
@@ -240,7 +239,7 @@ impl Emitter<'_, '_> {
     pub(super) fn pointer_to(&mut self, site: &Site, dword: u32, element: Id) -> Id {
         match site.home {
             Home::Buffer { binding, first } => self.buffer_pointer(binding, first, site, dword, element),
-            Home::Array { variable, storage, first } => {
+            Home::Array { variable, storage, first, .. } => {
                 let index = self.dword_index(site, dword);
                 self.array_pointer(variable, storage, first, index)
             }

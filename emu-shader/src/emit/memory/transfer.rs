@@ -10,8 +10,23 @@ use crate::ir::{Access, Atomic, Class, Value};
 impl Emitter<'_, '_> {
     pub(super) fn load_parts(&mut self, value: Value, site: &Site, access: Access) {
         let [read, floats] = self.schedule.parts(value).map(u32::from);
-        if access.bytes < 4 || !site.skew.is_zero() {
+        if let Some(ty) = self.small_type(site, access) {
+            let loaded = self.with_pointer(site, 0, ty, |this, pointer| {
+                let small = this.load_through(pointer, ty, access.coherent);
+                Some(this.op(spv::Op::UConvert, Class::U, &[small]))
+            });
+            return self.define_part(value, 0, loaded.unwrap_or(0), Class::U);
+        } else if access.bytes < 4 || !site.skew.is_zero() {
             return self.load_skewed(value, site, access);
+        } else if let Home::Paged(base) = site.home {
+            let count = u32::BITS - read.leading_zeros();
+            let loaded = self.move_paged(base, site.limit, 0, count.min(4), None);
+            self.define_parts(value, 0, count.min(4), loaded, Class::U);
+            for first in (4..count).step_by(4).filter(|first| read >> first & 15 != 0) {
+                let loaded = self.move_paged(base, site.limit, first, 4, None);
+                self.define_parts(value, first, 4, loaded, Class::U);
+            }
+            return;
         }
         let class = if 2 * floats.count_ones() > read.count_ones() { Class::F } else { Class::U };
         let mut left = read;
@@ -35,6 +50,14 @@ impl Emitter<'_, '_> {
                 }
             }
         }
+    }
+
+    /// The integer of 8 or 16 bits as which the host can do an access, if there is one.
+    #[inline]
+    fn small_type(&mut self, site: &Site, access: Access) -> Option<Id> {
+        let aligned = || !access.unaligned || (1 << site.zeros | site.byte.constant) % access.bytes == 0;
+        let native = access.bytes < 4 && self.job.host.small_storage && matches!(site.home, Home::Buffer { .. });
+        (native && aligned()).then(|| self.spirv.int(8 * access.bytes, false))
     }
 
     /// The widest aligned vector that is worth loading for a dword and those `wanted` from it on, and the dword's
@@ -64,12 +87,21 @@ impl Emitter<'_, '_> {
 
     /// One dword, or zero past the limit, in the class that is asked for if that is as cheap.
     fn load_one(&mut self, site: &Site, dword: u32, class: Class, coherent: bool) -> (Id, Class) {
-        let (valid, class) = (self.within_limit(site, dword), self.view_class(site, 1, class));
+        let class = self.view_class(site, 1, class);
         let ty = self.type_of(class);
+        if let (Home::Array { variable, storage, first, spares: true }, Some(limit)) = (site.home, site.limit) {
+            let index = self.dword_index(site, dword);
+            let (index, end) = (self.total(index), self.spirv.const_u32(limit.constant / 4));
+            let index = Sum::of(self.least(index, end));
+            let pointer = self.array_pointer(variable, storage, first, index);
+            return (self.load_through(pointer, ty, false), class);
+        } else if let Home::Paged(base) = site.home {
+            return (self.move_paged(base, site.limit, dword, 1, None), class);
+        }
+        let valid = self.within_limit(site, dword);
         let loaded = match (site.home, valid) {
-            (Home::Paged(base), _) => self.load_mapped(base, dword),
             // Nothing makes an index past the end of an array safe.
-            (Home::Array { variable, storage, first }, Some(valid)) => {
+            (Home::Array { variable, storage, first, .. }, Some(valid)) => {
                 let index = self.dword_index(site, dword);
                 let operands = [valid, self.total(index), self.spirv.const_u32(0)];
                 let index = Sum::of(self.op(spv::Op::Select, Class::U, &operands));
@@ -118,7 +150,12 @@ impl Emitter<'_, '_> {
     fn load_skewed(&mut self, value: Value, site: &Site, access: Access) {
         let (count, uint) = (access.dwords(), self.spirv.u32());
         let mut dwords = [0; 5];
-        (0..count).for_each(|dword| dwords[dword as usize] = self.load_bits(site, dword, access.coherent));
+        if let (Home::Paged(base), 2..) = (site.home, count) {
+            let loaded = self.move_paged(base, site.limit, 0, count, None);
+            (0..count).for_each(|dword| dwords[dword as usize] = self.spirv.extract(loaded, &[dword]));
+        } else {
+            (0..count).for_each(|dword| dwords[dword as usize] = self.load_bits(site, dword, access.coherent));
+        }
         let Some(condition) = self.straddles(site, access) else {
             let first = match site.skew.id {
                 Some(bytes) => self.once_with(spv::Op::ShiftLeftLogical, bytes, 3),
@@ -144,6 +181,10 @@ impl Emitter<'_, '_> {
     pub(super) fn store_parts(&mut self, site: &Site, access: Access, data: &[Value]) {
         if access.bytes >= 4 && site.skew.is_zero() {
             return self.store_dwords(site, data);
+        } else if let Some(ty) = self.small_type(site, access) {
+            let bits = self.uint(data[0]);
+            let small = self.spirv.u_convert(ty, bits);
+            return self.store_one(site, 0, ty, small);
         }
         let straddles = self.straddles(site, access);
         let Some(Some(skewed)) = straddles.filter(|_| access.bytes >= 4) else {
@@ -162,6 +203,28 @@ impl Emitter<'_, '_> {
         });
     }
 
+    /// Stores a value of type `ty` at a dword, if that is in range.
+    fn store_one(&mut self, site: &Site, dword: u32, ty: Id, id: Id) {
+        match (site.home, site.limit) {
+            (Home::Paged(base), limit) => _ = self.move_paged(base, limit, dword, self.spirv.shape(ty).1, Some(id)),
+            (Home::Array { variable, storage, first, spares: true }, Some(limit)) => {
+                let mut index = self.dword_index(site, dword);
+                if let Some(valid) = self.within_limit(site, dword) {
+                    let operands = [valid, self.total(index), self.spirv.const_u32(limit.constant / 4 + 1)];
+                    index = Sum::of(self.op(spv::Op::Select, Class::U, &operands));
+                }
+                let pointer = self.array_pointer(variable, storage, first, index);
+                self.spirv.op_void(spv::Op::Store, &[pointer, id]);
+            }
+            _ => {
+                self.with_pointer(site, dword, ty, |this, pointer| {
+                    this.spirv.op_void(spv::Op::Store, &[pointer, id]);
+                    None
+                });
+            }
+        }
+    }
+
     fn store_dwords(&mut self, site: &Site, data: &[Value]) {
         let floats = data.iter().filter(|&&dword| self.class_of(dword) == Class::F).count();
         let (class, most) = (if 2 * floats > data.len() { Class::F } else { Class::U }, self.widest_vector(site).0);
@@ -170,7 +233,8 @@ impl Emitter<'_, '_> {
             let fits = |&width: &u32| {
                 width <= most && width as usize <= rest.len() && (site.byte.constant / 4 + dword) % width == 0
             };
-            let width = [4, 2].into_iter().find(fits).unwrap_or(1);
+            let whole = matches!(site.home, Home::Paged(_));
+            let width = if whole { rest.len() as u32 } else { [4, 2].into_iter().find(fits).unwrap_or(1) };
             let class = self.view_class(site, width, class);
             let mut parts = [0; 4];
             parts.iter_mut().zip(&rest[..width as usize]).for_each(|(id, &part)| *id = self.id(part, class));
@@ -180,10 +244,7 @@ impl Emitter<'_, '_> {
             } else {
                 self.spirv.op(spv::Op::CompositeConstruct, ty, &parts[..width as usize])
             };
-            self.with_pointer(site, dword, ty, |this, pointer| {
-                this.spirv.store(pointer, id);
-                None
-            });
+            self.store_one(site, dword, ty, id);
             dword += width;
         }
     }
@@ -207,10 +268,7 @@ impl Emitter<'_, '_> {
                 Some(previous) => {
                     let carried = self.op(spv::Op::ShiftRightLogical, Class::U, &[previous, rest]);
                     let whole = self.op(spv::Op::BitwiseOr, Class::U, &[placed, carried]);
-                    self.with_pointer(site, dword, uint, |this, pointer| {
-                        this.spirv.store(pointer, whole);
-                        None
-                    });
+                    self.store_one(site, dword, uint, whole);
                 }
             }
         }

@@ -37,7 +37,8 @@ impl Lifter<'_, '_> {
         let transfer = match number {
             0x00..=0x04 | 0x08..=0x0c => Some(Transfer::new(Action::Load, 4 << (number & 7))),
             0x10..=0x12 | 0x18..=0x1a => Some(Transfer::new(Action::Store, 4 << (number & 7))),
-            0x40.. => Transfer::of_atomic(number & 63),
+            // These lack the fifth atomic of the other families.
+            0x40.. => Transfer::of_atomic((number & 63) + u16::from(number & 31 > 3)),
             _ => None,
         };
         let transfer = transfer.ok_or_else(|| unsupported("a scalar access to scratch"))?;

@@ -52,10 +52,6 @@ fn check(families: &[Family], rounds: usize, case: fn(&mut fastrand::Rng, Isa, O
             .chunks(BATCH)
             .zip([&plain, &lesser, &plain, &plain, &lesser, &plain, &lesser, &folded].into_iter().cycle())
         {
-            if std::env::var("MEMDBG").is_ok() {
-                Program::new(isa, batch).capture.save("/tmp/memcap").unwrap();
-                eprintln!("{:?} {:?}", translation.host.is_some(), translation.options.least_form);
-            }
             let Err(all) = Program::new(isa, batch).compare(&emulator, translation) else { continue };
             let alone =
                 batch.chunks(1).filter_map(|case| Program::new(isa, case).compare(&emulator, translation).err());

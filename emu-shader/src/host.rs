@@ -39,10 +39,9 @@ pub struct Host {
     pub view_min_lod: bool,
     /// `shaderImageInt64Atomics`.
     pub int64_image_atomics: bool,
-    /// `shaderFloat16`, with denormals and signed zeros kept and rounding to nearest even.
     /// 8-bit and 16-bit integers, in shaders and in storage buffers.
     pub small_storage: bool,
-    /// `shaderFloat16`.
+    /// `shaderFloat16`, with denormals and signed zeros kept and rounding to nearest even.
     pub float16: bool,
     /// `shaderFloat64`.
     pub float64: bool,

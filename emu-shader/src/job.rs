@@ -1,6 +1,6 @@
 //! One translation under way: its inputs, and the shader that grows from them.
 
-use emu_guest::{Field, Stage};
+use emu_guest::{Field, Stage, reg};
 
 use crate::error::Result;
 use crate::ir::{Function, Value};
@@ -57,6 +57,17 @@ impl Job<'_> {
         self.shader.push_constants.truncate(pushed);
         self.shader.approximations.truncate(approximations);
         self.shader.listing.truncate(listing);
+    }
+
+    /// The bytes of LDS that a stage's registers ask for, in those stages whose registers say.
+    pub fn lds_bytes(&mut self, stage: Stage) -> Option<u32> {
+        let field = match stage {
+            Stage::Cs => reg::COMPUTE_PGM_RSRC2::LDS_SIZE,
+            Stage::Ps => reg::SPI_SHADER_PGM_RSRC2_PS::EXTRA_LDS_SIZE,
+            Stage::Gs if self.guest.isa.is_rdna() => reg::SPI_SHADER_PGM_RSRC2_GS::LDS_SIZE,
+            _ => return None,
+        };
+        Some(512 * self.field(field))
     }
 
     /// Adds a resource, and returns its binding number.

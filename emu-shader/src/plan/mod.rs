@@ -71,6 +71,12 @@ pub(crate) enum Step {
         offset: Slot,
         size: Slot,
     },
+    /// Whether any of the first `written` ranges overlaps one of the others. Each is an address and a size.
+    Overlap {
+        to: Slot,
+        written: u8,
+        ranges: Box<[([Slot; 2], Slot)]>,
+    },
     /// The class of the T# or S# that begins with these dwords.
     Classify {
         to: Slot,
@@ -181,7 +187,10 @@ impl Step {
     /// The first slot that a recorded step writes, and how many.
     fn results(&self) -> (Slot, usize) {
         match *self {
-            Self::Register { to, .. } | Self::Compute { to, .. } | Self::Classify { to, .. } => (to, 1),
+            Self::Register { to, .. }
+            | Self::Compute { to, .. }
+            | Self::Classify { to, .. }
+            | Self::Overlap { to, .. } => (to, 1),
             Self::Address { to, .. } => (to, 2),
             Self::Read { to, count, .. } => (to, count.into()),
             Self::Survey { to, .. } => (to, Survey::RESULTS),
@@ -205,6 +214,9 @@ impl Step {
             Self::Classify { to, question, dwords } => {
                 slots[usize::from(to.0)] = question.answer(dwords.map(|dword| dword.get(slots)));
             }
+            Self::Overlap { to, written, ref ranges } => {
+                slots[usize::from(to.0)] = overlap(ranges.split_at(written.into()), slots).into();
+            }
             Self::Survey { to, ref survey } => return survey.run(guest, slots, to),
             Self::Read { to, count, address, offset, size } => {
                 let (offset, size) = (offset.get(slots), size.get(slots));
@@ -224,6 +236,19 @@ fn read(guest: &Guest<'_>, address: u64, out: &mut [u32]) -> Result<(), (u64, u3
         Err(Unreadable::GpuNewer) => Err((address, 4 * out.len() as u32)),
         Err(Unreadable::Unmapped) => read_mapped_part(guest, address, out),
     }
+}
+
+type Ranges<'a> = &'a [([Slot; 2], Slot)];
+
+fn overlap((written, others): (Ranges<'_>, Ranges<'_>), slots: &[u32]) -> bool {
+    let bounds = |&(address, size): &([Slot; 2], Slot)| {
+        let start = Slot::address(address, slots);
+        (start, start + u64::from(size.get(slots)))
+    };
+    written
+        .iter()
+        .map(bounds)
+        .any(|(start, end)| others.iter().map(bounds).any(|other| other.0 < end && start < other.1))
 }
 
 /// A wide load may run past the end of a mapping, with only its first dwords used.

@@ -40,6 +40,11 @@ impl fmt::Display for Plan {
                     let [a, b, c, d] = dwords.map(|slot| slot.0);
                     writeln!(f, "  ${} = class of ${a}, ${b}, ${c}, ${d} as {question:?}", to.0)?;
                 }
+                Step::Overlap { to, written, ref ranges } => {
+                    let lows = Vec::from_iter(ranges.iter().map(|(address, _)| format!("${}", address[0].0)));
+                    let (written, read) = lows.split_at(written.into());
+                    writeln!(f, "  ${} = overlap of buffers at {} with {}", to.0, written.join(", "), read.join(", "))?;
+                }
                 Step::Survey { to, ref survey } => {
                     let [low, high] = survey.address.map(|slot| slot.0);
                     writeln!(f, "  ${} = survey of ${high}:${low}, every {} bytes", to.0, survey.stride)?;

@@ -131,6 +131,17 @@ impl Recorder {
         zero
     }
 
+    /// Whether the first `written` ranges lie apart from all others. The code may depend on that if they do.
+    pub fn guard_if_apart(&mut self, guest: &Guest<'_>, written: u8, ranges: Box<[([Slot; 2], Slot)]>) -> Result<bool> {
+        let to = Slot(self.results.len() as u16);
+        self.append(guest, Some(Step::Overlap { to, written, ranges }), 1, 0)?;
+        let apart = self.guard_if_zero(to, 1);
+        if !apart {
+            self.plan.steps.pop();
+        }
+        Ok(apart)
+    }
+
     /// A new slot that holds a number.
     pub fn constant(&mut self, number: u32) -> Result<Slot> {
         if self.results.len() >= PLAN_SLOTS as usize {

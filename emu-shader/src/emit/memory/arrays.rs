@@ -1,6 +1,6 @@
 //! LDS and scratch, as arrays of dwords.
 
-use emu_guest::{Field, Stage, reg};
+use emu_guest::{Stage, reg};
 use emu_spirv::Id;
 use emu_spirv::spv::{self, BuiltIn, StorageClass};
 
@@ -9,14 +9,12 @@ use super::site::{Home, Site, Sum};
 use crate::Resource;
 use crate::emit::Emitter;
 use crate::error::{Result, unsupported};
-use crate::ir::{Class, nature};
+use crate::ir::{Block, Class, Value, nature};
 use crate::stage::Shape;
 
 /// The most LDS that a workgroup can have.
 const MOST_LDS: u32 = 1 << 16;
 const SPARE_BYTES: u32 = 8;
-/// The unit of LDS sizes in registers.
-const LDS_GRANULE: u32 = 512;
 /// Scratch that is proven to be no larger than this does not depend on the size of the ring.
 const SMALL_SCRATCH: u32 = 1024;
 /// The most scratch that a lane can have.
@@ -32,6 +30,9 @@ pub(super) struct Arrays {
     pub in_workspace: bool,
     workspace: Option<usize>,
     lds_has_spares: bool,
+    /// The address operand that all accesses to LDS have, or `UNDEF` if they differ.
+    lds_address: Option<Value>,
+    ignores_address: bool,
 }
 
 #[derive(Default)]
@@ -44,6 +45,9 @@ struct Array {
 impl Arrays {
     pub fn note_use(&mut self, request: &Request<'_>) {
         let in_lds = request.op.is(nature::LDS);
+        if in_lds && *self.lds_address.get_or_insert(request.address) != request.address {
+            self.lds_address = Some(Value::UNDEF);
+        }
         let array = if in_lds { &mut self.lds } else { &mut self.scratch };
         array.bytes = array.bytes.max(request.extent.min(MOST_SCRATCH).next_multiple_of(8));
         self.wide_atomics |=
@@ -62,13 +66,13 @@ impl Emitter<'_, '_> {
         if reached == 0 {
             return;
         }
-        let field = match self.program.stage {
-            Stage::Cs => Some(reg::COMPUTE_PGM_RSRC2::LDS_SIZE),
-            Stage::Ps => Some(reg::SPI_SHADER_PGM_RSRC2_PS::EXTRA_LDS_SIZE),
-            Stage::Gs if self.job.guest.isa.is_rdna() => Some(reg::SPI_SHADER_PGM_RSRC2_GS::LDS_SIZE),
-            _ => None,
-        };
-        let bytes = field.map_or(reached, |field: Field| reached.min(LDS_GRANULE * self.job.field(field)));
+        // A pixel shader always has some LDS, for its attributes: the register gives only what it has beyond that.
+        let asked =
+            self.job.lds_bytes(self.program.stage).filter(|&bytes| bytes != 0 || self.waves.shape != Shape::Quad);
+        let bytes = asked.map_or(reached, |asked| reached.min(asked));
+        if self.waves.shape == Shape::Quad {
+            self.place_spills(bytes);
+        }
         // The count of barriers takes a dword.
         let shared_bytes = self.job.host.shared_memory_bytes - 4 * u32::from(self.waves.may_end_early);
         let arrays = &mut self.memory.arrays;
@@ -82,6 +86,19 @@ impl Emitter<'_, '_> {
             let (pointer, zero) = (self.spirv.member(variable, &[bytes / 4]), self.spirv.const_u32(0));
             self.spirv.store(pointer, zero);
             self.memory.arrays.lds.variable = Some(variable);
+        }
+    }
+
+    /// A pixel has an array of its own. If all accesses are constant offsets from one address, as spills are, that
+    /// address does not matter, and the host can keep the array in registers.
+    fn place_spills(&mut self, bytes: u32) {
+        let Arrays { lds, lds_address, .. } = &self.memory.arrays;
+        let is_fixed = |address: Value| {
+            self.function[address].block == Block::ENTRY && self.function.possible_bits(address) % 4 == 0
+        };
+        self.memory.arrays.ignores_address = lds.bytes <= bytes && lds_address.is_some_and(is_fixed);
+        if !self.memory.arrays.ignores_address {
+            self.job.approximate(self.program.stage, 0, "a pixel sees only its own stores to LDS");
         }
     }
 
@@ -101,10 +118,13 @@ impl Emitter<'_, '_> {
         if self.memory.arrays.in_workspace {
             let home = self.workspace_home(bytes);
             return Ok(self.array_site(request, home, bytes));
-        } else if self.memory.arrays.wide_atomics {
-            return Err(unsupported("a 64-bit atomic on LDS in a graphics stage"));
         }
         let shared = matches!(self.waves.shape, Shape::Workgroup(_));
+        if shared && self.memory.arrays.wide_atomics {
+            return Err(unsupported("a 64-bit atomic on LDS in a mesh shader"));
+        }
+        let address = if self.memory.arrays.ignores_address { Value::ZERO } else { request.address };
+        let request = &Request { address, ..*request };
         let storage = if shared { StorageClass::Workgroup } else { StorageClass::Private };
         let variable = variable.unwrap_or_else(|| self.dword_array(storage, bytes));
         self.memory.arrays.lds.variable = Some(variable);

@@ -3,7 +3,7 @@
 use emu_spirv::spv::{self, GlslStd450Op as Gl, MemorySemantics, Scope, StorageClass};
 use emu_spirv::{Builder, Exit, Id};
 
-use super::site::Site;
+use super::site::{Home, Site};
 use crate::emit::Emitter;
 use crate::error::{Result, host_lacks};
 use crate::ir::{Access, Atomic, Class, Value};
@@ -11,7 +11,8 @@ use crate::ir::{Access, Atomic, Class, Value};
 impl Emitter<'_, '_> {
     pub(super) fn atomic_at(&mut self, value: Value, site: &Site, access: Access, data: &[Value]) -> Result {
         let (dwords, host) = (access.dwords(), self.job.host);
-        if dwords == 2 && !(host.int64 && host.int64_atomics) {
+        let private = matches!(site.home, Home::Array { storage: StorageClass::Private, .. });
+        if dwords == 2 && !(host.int64 && (host.int64_atomics || private)) {
             return Err(host_lacks("64-bit atomics"));
         }
         let ty = self.spirv.int(32 * dwords, false);
@@ -22,7 +23,15 @@ impl Emitter<'_, '_> {
                 _ => self.uint(parts[0]),
             };
         }
-        let change = |this: &mut Self, pointer| Some(this.atomic(pointer, access.atomic, operands[0], operands[1]));
+        let change = |this: &mut Self, pointer| {
+            let [data, second] = operands;
+            Some(if private {
+                let high = (dwords == 2).then(|| this.pointer_to(site, 1, ty));
+                change_privately(this.spirv, pointer, high, access.atomic, operands)
+            } else {
+                this.atomic(pointer, access.atomic, data, second)
+            })
+        };
         if self.schedule.parts(value)[0] == 0 {
             self.with_pointer(site, 0, ty, |this, pointer| change(this, pointer).and(None));
         } else if let Some(mut old) = self.with_pointer(site, 0, ty, change) {
@@ -46,16 +55,10 @@ impl Emitter<'_, '_> {
     pub fn atomic(&mut self, pointer: Id, atomic: Atomic, data: Id, second: Id) -> Id {
         let spirv = &mut *self.spirv;
         let ty = spirv.type_of(data);
-        let storage = spirv.pointee(spirv.type_of(pointer)).map_or(StorageClass::Private, |(storage, _)| storage);
-        if storage == StorageClass::Private {
-            let old = spirv.load(pointer);
-            let new = changed(spirv, atomic, old, data, second);
-            spirv.store(pointer, new);
-            return old;
-        }
+        let in_lds = matches!(spirv.pointee(spirv.type_of(pointer)), Some((StorageClass::Workgroup, _)));
         // The guest orders its accesses by waiting for them, which leaves no trace in the code that is lifted.
-        let orders = self.memory.communicates && storage != StorageClass::Workgroup;
-        let scope = if storage == StorageClass::Workgroup { Scope::Workgroup } else { Scope::Device };
+        let orders = self.memory.communicates && !in_lds;
+        let scope = if in_lds { Scope::Workgroup } else { Scope::Device };
         let semantics =
             if orders { (MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::UNIFORM_MEMORY).bits() } else { 0 };
         let [scope, semantics, relaxed] = [scope as u32, semantics, 0].map(|number| spirv.const_u32(number));
@@ -87,6 +90,26 @@ impl Emitter<'_, '_> {
         };
         spirv.op(opcode, ty, &[pointer, scope, semantics, data])
     }
+}
+
+/// Changes one or two dwords that no other invocation can see, and returns their old value.
+fn change_privately(spirv: &mut Builder, low: Id, high: Option<Id>, atomic: Atomic, [data, second]: [Id; 2]) -> Id {
+    let mut old = spirv.load(low);
+    if let Some(high) = high {
+        let halves = [old, spirv.load(high)];
+        let pair = spirv.concatenate(&halves);
+        old = spirv.bitcast(spirv.type_of(data), pair);
+        let new = changed(spirv, atomic, old, data, second);
+        let new = spirv.bitcast(spirv.type_of(pair), new);
+        for (index, pointer) in (0..).zip([low, high]) {
+            let half = spirv.extract(new, &[index]);
+            spirv.store(pointer, half);
+        }
+    } else {
+        let new = changed(spirv, atomic, old, data, second);
+        spirv.store(low, new);
+    }
+    old
 }
 
 /// Builds constants and comparisons for the bits of a float of 32 or 64 bits, so that no host flushes a denormal.

@@ -22,6 +22,8 @@ const GDS_BYTES: u32 = 1 << 16;
 #[derive(Default)]
 pub(super) struct Bindings {
     list: SmallVec<[Binding; 8]>,
+    /// Nothing changes a buffer that the module does not write.
+    reads_are_constant: bool,
     /// The block type for each element type and storage class.
     blocks: SmallVec<[(Id, bool, Id); 8]>,
 }
@@ -130,6 +132,32 @@ impl Emitter<'_, '_> {
             binding.number = Some(self.job.bind(Resource::Buffer(resource)));
         }
         self.memory.bindings.list = list;
+        self.guard_overlaps()
+    }
+
+    /// Any two buffers may be the same memory. One that is only read counts as constant if this draw writes elsewhere.
+    fn guard_overlaps(&mut self) -> Result {
+        /// The most pairs that a draw compares.
+        const PAIRS: usize = 64;
+        self.memory.bindings.reads_are_constant = !self.memory.writes;
+        if !self.memory.writes || self.memory.pages.written || self.memory.communicates {
+            return Ok(());
+        }
+        let resources = &self.job.shader.resources;
+        let ranges = |written: bool| {
+            self.memory.bindings.list.iter().filter_map(move |binding| match &resources[binding.number? as usize] {
+                Resource::Buffer(buffer) if buffer.written == written && !buffer.uniform => {
+                    Some((buffer.address, buffer.size))
+                }
+                _ => None,
+            })
+        };
+        let [written, read] = [true, false].map(|written| ranges(written).count());
+        if (1..=PAIRS).contains(&(written * read)) {
+            let ranges = ranges(true).chain(ranges(false)).collect();
+            self.memory.bindings.reads_are_constant =
+                self.job.recorder.guard_if_apart(&self.job.guest, written as u8, ranges)?;
+        }
         Ok(())
     }
 
@@ -280,7 +308,8 @@ impl Emitter<'_, '_> {
         }
         let pointer =
             self.spirv.pointer(if uniform { StorageClass::Uniform } else { StorageClass::StorageBuffer }, element);
-        self.spirv.op(spv::Op::AccessChain, pointer, &chain[..3 + usize::from(stride > bytes)])
+        let chain = &chain[..3 + usize::from(stride > bytes)];
+        if uniform { self.spirv.op(spv::Op::AccessChain, pointer, chain) } else { self.element_once(pointer, chain) }
     }
 
     /// The variable that shows a binding as an array of `element`.
@@ -306,11 +335,14 @@ impl Emitter<'_, '_> {
             self.spirv.global(if uniform { StorageClass::Uniform } else { StorageClass::StorageBuffer }, block);
         self.decorate_binding(variable, number.unwrap_or(0));
         if !uniform {
-            // Any two buffers may be the same memory, so none is read-only to a module that writes.
             let memory = &self.memory;
             self.spirv.decorate(
                 variable,
-                if memory.writes || written { Decoration::Aliased } else { Decoration::NonWritable },
+                if written || !memory.bindings.reads_are_constant {
+                    Decoration::Aliased
+                } else {
+                    Decoration::NonWritable
+                },
                 &[],
             );
             if coherent || memory.fenced || written && (memory.communicates || memory.arrays.in_workspace) {

@@ -111,6 +111,11 @@ impl Emitter<'_, '_> {
         self.remembered([1, slot.0.into(), 0], |this| this.pushed(slot))
     }
 
+    /// A pointer of type `ty` to an element of a storage buffer, unless it is at hand.
+    pub(super) fn element_once(&mut self, ty: Id, chain: &[Id]) -> Id {
+        self.remembered([3, chain[0], chain[2]], |this| Ok(this.spirv.op(spv::Op::AccessChain, ty, chain))).unwrap_or(0)
+    }
+
     pub(super) fn least(&mut self, first: Id, second: Id) -> Id {
         let uint = self.spirv.u32();
         let make = |this: &mut Self| Ok(this.spirv.glsl(GlslStd450Op::UMin, uint, &[first, second]));

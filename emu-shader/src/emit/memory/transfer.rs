@@ -41,8 +41,16 @@ impl Emitter<'_, '_> {
                 continue;
             }
             let (vector, class) = self.load_vector(site, dword, width, class, access.coherent);
+            // One cast of the vector takes the place of one for each part.
+            let as_floats = (floats & left) >> dword & ((1 << (width - before)) - 1);
+            let cast = (class == Class::U && as_floats.count_ones() > 1).then(|| {
+                let ty = self.vector_type(Class::F, width);
+                self.spirv.op(spv::Op::Bitcast, ty, &[vector])
+            });
             for component in before..width {
                 let part = dword + component - before;
+                let (vector, class) =
+                    cast.filter(|_| floats >> part & 1 != 0).map_or((vector, class), |cast| (cast, Class::F));
                 if left >> part & 1 != 0 {
                     let id = self.op(spv::Op::CompositeExtract, class, &[vector, component]);
                     self.define_part(value, part, id, class);

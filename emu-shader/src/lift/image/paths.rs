@@ -13,6 +13,8 @@ use crate::plan::Question;
 
 /// How many operations may lie between a descriptor's dword and its source.
 const EDIT_DEPTH: u32 = 6;
+/// The most V#s that are bound for one use. If there are more, the shader decodes the one that it has.
+const BUFFER_PATHS: u32 = 4;
 
 /// One way on from a fork.
 #[derive(Clone, Copy)]
@@ -48,6 +50,15 @@ pub(super) struct Search {
     forks_left: u32,
     /// Some path has dwords that cannot be followed.
     lost: bool,
+    /// It is for a V#, which has no question and is not followed into tables or round loops.
+    for_buffer: bool,
+}
+
+impl Search {
+    fn new(origin: u32, question: Question) -> Self {
+        let (sources, carried) = Default::default();
+        Self { origin, question, sources, carried, forks_left: DESCRIPTOR_FORKS, lost: false, for_buffer: false }
+    }
 }
 
 impl Lifter<'_, '_> {
@@ -56,8 +67,7 @@ impl Lifter<'_, '_> {
         let (here, origin) = (self.b.block(), self.b.origin);
         let known = self.job.images.recipes.get(&(origin, question.dwords())).into_iter().flatten();
         let sources = known.map(|recipe| recipe.follow(self.b)).collect();
-        let mut search =
-            Search { origin, question, sources, carried: Vec::new(), forks_left: DESCRIPTOR_FORKS, lost: false };
+        let mut search = Search { sources, ..Search::new(origin, question) };
         let found = self.follow_descriptor(dwords, &mut search, DESCRIPTOR_NESTING);
         self.b.move_to(here);
         let [which, index] = found?;
@@ -86,6 +96,24 @@ impl Lifter<'_, '_> {
         Ok(descriptors)
     }
 
+    /// The V#s that can reach a use, each with when it does, if the CPU can compute them all and they are few.
+    #[cold]
+    pub(crate) fn buffers_by_path(&mut self, words: [Value; 4]) -> Option<Vec<(Value, [Value; 4])>> {
+        let mut search = Search { for_buffer: true, forks_left: 2 * BUFFER_PATHS, ..Search::new(0, Question::Sampler(0)) };
+        let (here, dwords) = (self.b.block(), std::array::from_fn(|at| words.get(at).copied().unwrap_or(Value::ZERO)));
+        let found = self.follow_descriptor(dwords, &mut search, DESCRIPTOR_NESTING);
+        self.b.move_to(here);
+        let [which, _] = found.ok().filter(|_| !search.lost && search.sources.len() <= BUFFER_PATHS as usize)?;
+        let candidate = |(number, source): (u32, Source)| match source {
+            Source::Planned([words @ .., _, _, _, _]) => {
+                words.iter().for_each(|&word| _ = self.b.make_available(word));
+                Some((self.b.eq(which, number), words))
+            }
+            Source::Table(_) => None,
+        };
+        (0..).zip(search.sources).map(candidate).collect()
+    }
+
     pub(super) fn report_lost(&mut self, search: &Search) {
         if search.lost {
             self.approximate("a T# or S# is null on a path where its source cannot be followed");
@@ -111,11 +139,13 @@ impl Lifter<'_, '_> {
             dwords.iter().for_each(|&dword| _ = self.b.make_available(dword));
             return Ok([self.number_source(Source::Planned(dwords), search), Value::UNDEF]);
         }
-        if let Some(mut table) = self.table_of(&dwords[..search.question.dwords()])? {
+        if !search.for_buffer && let Some(mut table) = self.table_of(&dwords[..search.question.dwords()])? {
             let index = std::mem::take(&mut table.index);
             return Ok([self.number_source(Source::Table(Box::new(table)), search), index]);
         }
-        let Some(fork) = dwords.iter().filter_map(|&dword| self.last_fork(dword, EDIT_DEPTH)).max() else {
+        let last = dwords.iter().filter_map(|&dword| self.last_fork(dword, EDIT_DEPTH)).max();
+        let in_header = |fork: Value| matches!(self.b[self.b[fork].block].merge, Merge::Loop(_));
+        let Some(fork) = last.filter(|&fork| !(search.for_buffer && in_header(fork))) else {
             self.wait_for_loops(&dwords)?;
             search.lost = true;
             return Ok([Value::ONES, Value::UNDEF]);

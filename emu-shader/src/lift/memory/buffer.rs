@@ -55,7 +55,17 @@ impl Lifter<'_, '_> {
             }
             _ => {}
         }
-        let (operands, number) = (self.buffer_operands(fields)?, self.opcode());
+        let active = self.active;
+        for (when, descriptor) in self.buffer_descriptors(self.inst.src[1])? {
+            self.active = self.b.both(active, when);
+            self.buffer_access(fields, descriptor)?;
+        }
+        self.active = active;
+        Ok(())
+    }
+
+    fn buffer_access(&mut self, fields: Buffer, descriptor: [Value; 4]) -> Result {
+        let (operands, number) = (self.buffer_operands(fields, descriptor), self.opcode());
         let written = match Components::of_opcode(self.inst.op.family(), number) {
             Some(components) => self.formatted(fields, &operands, components)?,
             None => {

@@ -22,6 +22,8 @@ const MOST_SLACK: u32 = 1 << 20;
 /// One place for a whole access, or one for each dword.
 pub(super) type Places = SmallVec<[Place; 4]>;
 
+pub(super) type Candidates = SmallVec<[(Value, [Value; 4]); 1]>;
+
 /// The operands of a buffer instruction that make its address.
 #[derive(Clone, Copy)]
 pub(crate) struct Operands {
@@ -45,35 +47,41 @@ pub(super) struct Extent {
 }
 
 impl Lifter<'_, '_> {
-    /// Reads a V#. One that the GPU has written is left to the shader.
-    pub(super) fn buffer_descriptor(&mut self, operand: Operand) -> Result<[Value; 4]> {
-        let mut words = [0, 1, 2, 3].map(|index| self.dword(operand, index));
-        for word in &mut words {
-            if !self.b.is_planned(*word) {
-                self.wait_for_loops(&[*word])?;
-            } else if self.b[*word].op != Op::Const
+    /// The V#s that an operand may hold, each with the lanes in which it does.
+    #[inline]
+    pub(super) fn buffer_descriptors(&mut self, operand: Operand) -> Result<Candidates> {
+        let words = [0, 1, 2, 3].map(|index| self.dword(operand, index));
+        let mut candidates = Candidates::from_buf([(Value::TRUE, words)]);
+        if !words.iter().all(|&word| self.b.is_planned(word)) {
+            self.wait_for_loops(&words)?;
+            candidates = self.buffers_by_path(words).map_or(candidates, Candidates::from_vec);
+        }
+        for word in candidates.iter_mut().flat_map(|(_, words)| words) {
+            if self.b.is_planned(*word)
+                && self.b[*word].op != Op::Const
                 && let Err(fault) = self.job.slot(self.b, *word)
             {
+                // What the GPU has written is left to the shader.
                 if !matches!(*fault, ErrorKind::NeedsFlush { .. }) {
                     return Err(fault);
                 }
                 *word = self.b.op(Op::OnGpu, &[*word]);
             }
         }
-        Ok(words)
+        Ok(candidates)
     }
 
     /// The operands of the buffer instruction being lifted.
-    pub fn buffer_operands(&mut self, fields: Buffer) -> Result<Operands> {
-        let [vector, descriptor, scalar, _] = self.inst.src;
-        Ok(Operands {
-            descriptor: self.buffer_descriptor(descriptor)?,
+    pub(super) fn buffer_operands(&mut self, fields: Buffer, descriptor: [Value; 4]) -> Operands {
+        let [vector, _, scalar, _] = self.inst.src;
+        Operands {
+            descriptor,
             index: if fields.idxen { self.dword(vector, 0) } else { Value::ZERO },
             offset: if fields.offen { self.dword(vector, fields.idxen.into()) } else { Value::ZERO },
             immediate: fields.offset.into(),
             scalar_offset: self.read(scalar, Type::B32),
             indexed: fields.idxen,
-        })
+        }
     }
 
     /// The bits `mask` of a descriptor's word, if they are known before the draw. The code then depends on them.

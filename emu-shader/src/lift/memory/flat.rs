@@ -59,8 +59,9 @@ impl Lifter<'_, '_> {
 
     /// The places in LDS and in scratch that a flat address may name.
     fn apertures(&mut self, [low, high]: [Value; 2], offset: u32) -> [Option<Place>; 2] {
+        let has_lds = self.job.lds_bytes(self.program.stage).is_some_and(|bytes| bytes != 0);
         let has_scratch = self.rsrc2(reg::rsrc2::SCRATCH_EN) != 0;
-        [(Space::Lds, SHARED_APERTURE, true), (Space::Scratch, PRIVATE_APERTURE, has_scratch)].map(
+        [(Space::Lds, SHARED_APERTURE, has_lds), (Space::Scratch, PRIVATE_APERTURE, has_scratch)].map(
             |(space, aperture, exists)| {
                 let valid = self.b.eq(high, aperture);
                 exists.then_some(Place { valid, unaligned: true, ..Place::new(space, low, offset) })

@@ -166,6 +166,9 @@ impl Lifter<'_, '_> {
 
     /// A sum that stays out of range where it would wrap, and keeps its lowest bits.
     pub(super) fn add_offsets(&mut self, first: Value, second: Value) -> Value {
+        if first == Value::ZERO || second == Value::ZERO {
+            return if first == Value::ZERO { second } else { first };
+        }
         let b = &mut *self.b;
         let bits = [first, second].map(|value| b.possible_bits(value));
         let sum = b.add(first, second);

@@ -42,72 +42,100 @@ impl Lifter<'_, '_> {
             _ => None,
         };
         let transfer = transfer.ok_or_else(|| unsupported("a scalar access to scratch"))?;
-        let (handle, offset) = self.scalar_address(fields)?;
-        if transfer.action == Action::Load {
-            self.scalar_load(handle, offset, transfer.bytes / 4, fields.policy.glc);
-            return Ok(());
-        }
-        self.written.visible = true;
-        let (place, lanes) = (Place::new(Space::Global(handle), offset, 0), self.b.launched());
-        let (data, count) = self.read_data(transfer, self.inst.src[2]);
-        if let Action::Atomic(atomic) = transfer.action {
-            let [low, high] = self.atomic_once(lanes, &place, atomic, transfer.bytes, &data[..count]);
-            self.write_loaded(transfer, 0, [low, high, Value::ZERO, Value::ZERO]);
+        let [base, register, source, _] = self.inst.src;
+        let register = if register == Operand::None { Value::ZERO } else { self.read(register, Type::B32) };
+        let (data, mut results) = (self.read_data(transfer, source), [Value::UNDEF; 16]);
+        let results = &mut results[..transfer.bytes as usize / 4];
+        if self.inst.op.signature().src[0] == Type::B64 {
+            let place = self.scalar_pointer(base, register, fields.offset)?;
+            self.scalar_transfer(transfer, Place { coherent: fields.policy.glc, ..place }, data, results);
         } else {
-            self.store(lanes, &place, transfer.bytes, &data);
+            let offset = self.b.add(register, fields.offset as u32);
+            for (valid, words) in self.buffer_descriptors(base)? {
+                let place = Place::new(Space::Global(self.scalar_buffer(words)?), offset, 0);
+                self.scalar_transfer(transfer, Place { valid, coherent: fields.policy.glc, ..place }, data, results);
+            }
         }
+        (0..).zip(results).for_each(|(index, result)| self.write(self.inst.dst, index, *result));
         Ok(())
     }
 
-    /// The buffer, and the offset in it.
-    fn scalar_address(&mut self, fields: ScalarMemory) -> Result<(Value, Value)> {
-        let [base, register, ..] = self.inst.src;
-        let register = if register == Operand::None { Value::ZERO } else { self.read(register, Type::B32) };
-        if self.inst.op.signature().src[0] != Type::B64 {
-            let words = self.buffer_descriptor(base)?;
-            let size = match self.fixed_bits(words[1], Descriptor::STRIDE.mask())? {
-                Some(bits) => self.span(words[2], Descriptor::STRIDE.of(bits)),
-                None => {
-                    let stride = self.b.field(&words, Descriptor::STRIDE);
-                    let unit = self.b.umax(stride, 1);
-                    let (low, high) = (self.b.mul(words[2], unit), self.b.op(Op::UMulHi, &[words[2], unit]));
-                    let fits = self.b.eq(high, 0);
-                    self.b.select(fits, low, Value::ONES)
-                }
-            };
-            return Ok((
-                self.b.op(Op::Buffer, &[words[0], words[1], size]),
-                self.b.add(register, fields.offset as u32),
-            ));
-        }
+    fn scalar_buffer(&mut self, words: [Value; 4]) -> Result<Value> {
+        let size = match self.fixed_bits(words[1], Descriptor::STRIDE.mask())? {
+            Some(bits) => self.span(words[2], Descriptor::STRIDE.of(bits)),
+            None => {
+                let stride = self.b.field(&words, Descriptor::STRIDE);
+                let unit = self.b.umax(stride, 1);
+                let (low, high) = (self.b.mul(words[2], unit), self.b.op(Op::UMulHi, &[words[2], unit]));
+                let fits = self.b.eq(high, 0);
+                self.b.select(fits, low, Value::ONES)
+            }
+        };
+        Ok(self.b.op(Op::Buffer, &[words[0], words[1], size]))
+    }
+
+    fn scalar_pointer(&mut self, base: Operand, register: Value, immediate: i64) -> Result<Place> {
         let mut pointer = self.read_pair(base, Type::B64);
-        self.wait_for_loops(&pointer)?;
-        let mut offset = self.b.constant(fields.offset as u32);
-        if fields.offset < 0 {
+        let mut offset = self.b.constant(immediate as u32);
+        if immediate < 0 {
             (pointer, offset) = (self.b.add64(pointer, [offset, Value::ONES]), Value::ZERO);
         }
         offset = self.add_offsets(register, offset);
-        if let Some((base, distance)) = self.split_pointer(pointer) {
-            (pointer, offset) = (base, self.add_offsets(distance, offset));
+        if !pointer.iter().all(|&half| self.b.is_planned(half)) {
+            self.wait_for_loops(&pointer)?;
+            if let Some((base, distance)) = self.split_pointer(pointer) {
+                (pointer, offset) = (base, self.add_offsets(distance, offset));
+            }
         }
-        Ok((self.b.op(Op::Buffer, &[pointer[0], pointer[1], Value::ONES]), offset))
+        Ok(Place::new(Space::Global(self.b.op(Op::Buffer, &[pointer[0], pointer[1], Value::ONES])), offset, 0))
     }
 
-    fn scalar_load(&mut self, handle: Value, offset: Value, dwords: u32, coherent: bool) {
-        let base = self.b.arg(handle, 0);
-        if (coherent || self.written.visible) && self.written.bases.contains(&base) || coherent && dwords < 4 {
-            for first in (0..dwords).step_by(4) {
-                let place = Place { coherent: true, ..Place::new(Space::Global(handle), offset, 4 * first) };
-                let transfer = Transfer::new(Action::Load, 4 * dwords.min(4));
-                let loaded = self.load(&place, transfer.bytes);
-                self.write_loaded(transfer, first, loaded);
+    /// Where the place is valid, replaces `results` by what is loaded. EXEC plays no part.
+    fn scalar_transfer(
+        &mut self,
+        transfer: Transfer,
+        place: Place,
+        (data, count): ([Value; 4], usize),
+        results: &mut [Value],
+    ) {
+        let (whole, mut loaded) = (Place { valid: Value::TRUE, ..place }, [Value::UNDEF; 16]);
+        if transfer.action == Action::Load {
+            self.scalar_load(whole, &mut loaded[..results.len()]);
+        } else {
+            self.written.visible = true;
+            let launched = self.b.launched();
+            let lanes = self.b.both(launched, place.valid);
+            match transfer.action {
+                Action::Atomic(atomic) => {
+                    loaded[..2].copy_from_slice(&self.atomic_once(
+                        lanes,
+                        &whole,
+                        atomic,
+                        transfer.bytes,
+                        &data[..count],
+                    ));
+                }
+                _ => self.store(lanes, &Place { coherent: false, ..whole }, transfer.bytes, &data),
             }
-            return;
         }
-        let loaded = self.b.op_with(Op::ScalarLoad, dwords, &[handle, offset]);
-        for index in 0..dwords {
-            let dword = self.b.extract(loaded, index);
-            self.write(self.inst.dst, index, dword);
+        for (result, dword) in results.iter_mut().zip(loaded) {
+            *result = if *result == Value::UNDEF { dword } else { self.b.select(place.valid, dword, *result) };
+        }
+    }
+
+    /// A load that may see this draw's own stores is like a vector one. Any other is the same all through the draw.
+    fn scalar_load(&mut self, place: Place, dwords: &mut [Value]) {
+        let Space::Global(handle) = place.space else { return };
+        let is_written =
+            (place.coherent || self.written.visible) && self.written.bases.contains(&self.b.arg(handle, 0));
+        if is_written || place.coherent && dwords.len() < 4 {
+            for (offset, part) in (0..).step_by(16).zip(dwords.chunks_mut(4)) {
+                let loaded = self.load(&Place { offset, coherent: true, ..place }, 4 * part.len() as u32);
+                part.copy_from_slice(&loaded[..part.len()]);
+            }
+        } else {
+            let loaded = self.b.op_with(Op::ScalarLoad, dwords.len() as u32, &[handle, place.address]);
+            (0..).zip(dwords).for_each(|(index, dword)| *dword = self.b.extract(loaded, index));
         }
     }
 }

@@ -21,7 +21,7 @@ const CODE: u64 = 0x1_0000_0000;
 const TABLE: u64 = 0x2_0010_0000;
 const REGISTERS: u64 = 0x2_0020_0000;
 /// The first window straddles a page of the page table, and a change of the address's high half.
-const WINDOWS: u64 = 0x3_ffff_fc00;
+pub const WINDOWS: u64 = 0x3_ffff_fc00;
 /// The bytes of v4 to v15 in each lane, with padding.
 const RECORD: usize = 64;
 

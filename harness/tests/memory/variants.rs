@@ -3,7 +3,9 @@
 use emu_guest::{GuestMemory, Registers, Unreadable};
 use emu_shader::isa::{Buffer, Fields, Inst, Isa, Op};
 use emu_shader::{ErrorKind, Guest, Host, Options, Outcome, Part, Resource, Shader, Translator};
+use gcn2vk::emulator::{Emulator, Translation};
 use gcn2vk::memory::Memory;
+use gcn2vk_capture::Capture;
 
 use crate::program::*;
 
@@ -63,4 +65,25 @@ fn a_descriptor_that_the_gpu_wrote_is_decoded_by_the_shader() {
     assert!(shader.resources.contains(&Resource::PageTable { written: false }));
     let host = Host { device_addresses: false, ..Host::desktop(32) };
     assert!(matches!(with_load(0, 1024, true, |guest| translate(guest, &host)), Err(ErrorKind::HostLacks(_))));
+}
+
+#[test]
+fn descriptors_that_differ_by_path_are_all_bound() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../shaders-corpus/captures/field/buffer-by-path.gfx7");
+    let (capture, emulator) = (Capture::load(path).unwrap(), Emulator::validating().unwrap());
+    let host = Some(Host { device_addresses: false, ..emulator.host() });
+    emulator.run_with(&capture, &Translation { host, ..Translation::default() }).unwrap().check(&capture).unwrap();
+}
+
+#[test]
+fn a_buffer_counts_as_constant_only_while_the_draw_writes_elsewhere() {
+    let shader = with_load(0, 1024, false, |guest| translate(guest, &Host::desktop(32)).unwrap());
+    let mut slots = vec![0; shader.plan.slots()];
+    let onto_the_results = |guest: &Guest<'_>| {
+        let mut registers = guest.registers.clone();
+        registers.set(0x2e40, WINDOWS as u32 + 512); // COMPUTE_USER_DATA_0 and 1
+        registers.set(0x2e41, (WINDOWS >> 32) as u32);
+        shader.plan.run(&Guest { registers: &registers, ..*guest }, &mut slots)
+    };
+    assert_eq!(with_load(0, 1024, false, onto_the_results), Outcome::Mismatch);
 }

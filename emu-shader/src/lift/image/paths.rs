@@ -99,7 +99,8 @@ impl Lifter<'_, '_> {
     /// The V#s that can reach a use, each with when it does, if the CPU can compute them all and they are few.
     #[cold]
     pub(crate) fn buffers_by_path(&mut self, words: [Value; 4]) -> Option<Vec<(Value, [Value; 4])>> {
-        let mut search = Search { for_buffer: true, forks_left: 2 * BUFFER_PATHS, ..Search::new(0, Question::Sampler(0)) };
+        let mut search =
+            Search { for_buffer: true, forks_left: 2 * BUFFER_PATHS, ..Search::new(0, Question::Sampler(0)) };
         let (here, dwords) = (self.b.block(), std::array::from_fn(|at| words.get(at).copied().unwrap_or(Value::ZERO)));
         let found = self.follow_descriptor(dwords, &mut search, DESCRIPTOR_NESTING);
         self.b.move_to(here);
@@ -139,7 +140,9 @@ impl Lifter<'_, '_> {
             dwords.iter().for_each(|&dword| _ = self.b.make_available(dword));
             return Ok([self.number_source(Source::Planned(dwords), search), Value::UNDEF]);
         }
-        if !search.for_buffer && let Some(mut table) = self.table_of(&dwords[..search.question.dwords()])? {
+        if !search.for_buffer
+            && let Some(mut table) = self.table_of(&dwords[..search.question.dwords()])?
+        {
             let index = std::mem::take(&mut table.index);
             return Ok([self.number_source(Source::Table(Box::new(table)), search), index]);
         }

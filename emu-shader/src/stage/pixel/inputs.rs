@@ -1,32 +1,37 @@
 //! What a pixel is launched with, and the parameters that it interpolates.
 
-use emu_guest::reg::{self, SPI_PS_INPUT_CNTL_0 as control};
-use emu_isa::{Interp, Op as Guest};
+use emu_guest::reg;
 use emu_spirv::Id;
-use emu_spirv::spv::{BuiltIn, Decoration, GlslStd450Op, StorageClass};
+use emu_spirv::spv::{BuiltIn, Decoration, StorageClass};
 
+use super::barycentrics::{self, interpolate_at};
 use crate::emit::Emitter;
-use crate::error::{Result, unsupported};
+use crate::error::{Result, host_lacks, unsupported};
 use crate::ir::{Builder, Class, Op, Value};
 use crate::lift::Lifter;
 
 /// The immediates of inputs that are no built-ins. A barycentric adds its mode times four, and its axis.
-const BARYCENTRIC: u32 = 1 << 16;
+pub(super) const BARYCENTRIC: u32 = 1 << 16;
 /// Adds a mode times 32, and a location.
-const PARAMETER: u32 = 2 << 16;
+pub(super) const PARAMETER: u32 = 2 << 16;
 
 /// Modes are numbered as the bits of SPI_PS_INPUT_ENA: a place, plus `LINEAR`.
-const SAMPLE: u32 = 0;
-const CENTER: u32 = 1;
-const CENTROID: u32 = 2;
-const PULL: u32 = 3;
-const LINEAR: u32 = 4;
-const FLAT: u32 = 7;
+pub(super) const SAMPLE: u32 = 0;
+pub(super) const CENTER: u32 = 1;
+pub(super) const CENTROID: u32 = 2;
+pub(super) const PULL: u32 = 3;
+pub(super) const LINEAR: u32 = 4;
+pub(super) const FLAT: u32 = 7;
+/// This mode and the next two are the values at the corners.
+pub(super) const VERTEX: u32 = 8;
 
 #[derive(Default)]
 pub(super) struct Inputs {
     /// By location: the variable, and the mode that it is declared with.
     variables: [Option<(Id, u32)>; 32],
+    /// By location, a bit for each mode that it is read in.
+    pub modes: [u16; 32],
+    pub computes_barycentrics: bool,
 }
 
 impl Inputs {
@@ -53,28 +58,6 @@ impl Inputs {
         Self::default()
     }
 
-    /// Both steps together, at barycentrics that the pixel was launched with, are the host's own interpolation.
-    pub fn interpolate(&mut self, lifter: &mut Lifter<'_, '_>, step: Interp) -> Result {
-        let (name, sources) = (u32::from(step.attribute) << 2 | u32::from(step.channel), lifter.inst.src);
-        let result = match lifter.inst.op {
-            Guest::v_interp_mov_f32 if step.select == 2 => parameter(lifter, step, FLAT),
-            Guest::v_interp_p1_f32 => {
-                let first = lifter.dword(sources[0], 0);
-                lifter.b.op_with(Op::InterpolateFirst, name, &[first])
-            }
-            Guest::v_interp_p2_f32 => {
-                let [second, partial] = [0, 1].map(|index| lifter.dword(sources[index], 0));
-                let b = &*lifter.b;
-                let first = b.match_op::<1>(partial, Op::InterpolateFirst).filter(|_| b[partial].imm == name);
-                let mode = first.and_then(|[first]| launched_mode(b, first, second));
-                parameter(lifter, step, mode.ok_or_else(|| unsupported("interpolation at computed barycentrics"))?)
-            }
-            _ => return Err(unsupported("this kind of interpolation")),
-        };
-        lifter.write(lifter.inst.dst, 0, result);
-        Ok(())
-    }
-
     pub fn emit(&mut self, emitter: &mut Emitter<'_, '_>, value: Value) -> Result {
         let inst = emitter.function[value];
         let vector = emitter.vector_type(Class::F, 4);
@@ -98,7 +81,10 @@ impl Inputs {
                 return Ok(());
             }
             (Op::Input, Some(_)) => return emitter.emit_built_in(value),
-            _ => return Err(unsupported("barycentrics as numbers")),
+            (Op::Input, None) => return self.barycentric(emitter, value),
+            // Only lanes that skipped the second step can hold the result of the first.
+            _ if emitter.schedule.wanted(value).is_none() => return Ok(()),
+            _ => return Err(unsupported("arithmetic on the first step of an interpolation")),
         };
         emitter.define_parts(value, 0, 4, id, Class::F);
         Ok(())
@@ -107,6 +93,12 @@ impl Inputs {
     /// A location has one variable. A second place within the pixel is interpolated from it.
     fn load(&mut self, emitter: &mut Emitter<'_, '_>, location: u32, mode: u32) -> Result<Id> {
         let vector = emitter.vector_type(Class::F, 4);
+        if self.variables[location as usize].is_none() && self.needs_corners(emitter, location)? {
+            self.variables[location as usize] = Some((barycentrics::corners_variable(emitter, location), VERTEX));
+        }
+        if let Some((corners, VERTEX)) = self.variables[location as usize] {
+            return Ok(barycentrics::from_corners(emitter, corners, mode));
+        }
         let (variable, declared) = *self.variables[location as usize].get_or_insert_with(|| {
             let variable = emitter.located(StorageClass::Input, vector, location);
             let qualifiers = [
@@ -120,22 +112,59 @@ impl Inputs {
             }
             (variable, mode)
         });
-        if mode == declared {
-            return Ok(emitter.spirv.load(variable));
-        } else if mode / LINEAR != declared / LINEAR || mode.max(declared) == FLAT {
-            return Err(unsupported("one parameter that is interpolated in two ways"));
-        }
-        Ok(match mode % LINEAR {
-            CENTROID => emitter.spirv.glsl(GlslStd450Op::InterpolateAtCentroid, vector, &[variable]),
-            CENTER => {
-                let center = emitter.spirv.const_f32s(&[0.0; 2]);
-                emitter.spirv.glsl(GlslStd450Op::InterpolateAtOffset, vector, &[variable, center])
-            }
-            _ => {
-                let sample = emitter.builtin(BuiltIn::SampleId, Class::U);
-                emitter.spirv.glsl(GlslStd450Op::InterpolateAtSample, vector, &[variable, sample])
-            }
+        Ok(if mode == declared {
+            emitter.spirv.load(variable)
+        } else {
+            interpolate_at(emitter, vector, variable, mode)
         })
+    }
+
+    /// One variable of the host serves only one of flat, linear and perspective, and may miss a whole number.
+    fn needs_corners(&self, emitter: &Emitter<'_, '_>, location: u32) -> Result<bool> {
+        let (modes, function) = (self.modes[location as usize], emitter.function);
+        let families = [0xf, 0x7 << LINEAR, 1 << FLAT].into_iter().filter(|family| modes & family != 0).count();
+        if !emitter.job.host.barycentrics {
+            return if families > 1 { Err(host_lacks("fragment barycentrics")) } else { Ok(false) };
+        }
+        let truncates = |&value: &Value| {
+            matches!(
+                function[value].op,
+                Op::FToU | Op::FToS | Op::SaturateToU | Op::SaturateToS | Op::Floor | Op::Trunc
+            ) && function.match_op(function.arg(value, 0), Op::Extract).is_some_and(|[vector]| {
+                function[vector].op == Op::Inputs
+                    && function[vector].imm >= PARAMETER
+                    && function[vector].imm % 32 == location
+            })
+        };
+        Ok(families > 1 || modes >> VERTEX != 0 || modes != 1 << FLAT && emitter.schedule.order.iter().any(truncates))
+    }
+
+    fn barycentric(&self, emitter: &mut Emitter<'_, '_>, value: Value) -> Result {
+        let number = emitter.function[value].imm - BARYCENTRIC;
+        let (mode, axis, stage) = (number / 4, number % 4, emitter.program.stage);
+        let id = if emitter.job.host.barycentrics {
+            barycentrics::of_triangle(emitter, mode, axis)
+        } else if self.computes_barycentrics || axis == 2 {
+            if mode != PULL && mode % LINEAR != CENTER {
+                emitter.job.approximate(
+                    stage,
+                    0,
+                    "the host has no barycentrics, so computed ones start from the centre",
+                );
+            }
+            barycentrics::of_quad(emitter, mode, axis)
+        } else if emitter.schedule.wanted(value).is_some() {
+            return Err(host_lacks("fragment barycentrics"));
+        } else {
+            emitter.job.approximate(
+                stage,
+                0,
+                "the host has no barycentrics, so a register that may still hold one is 0",
+            );
+            emitter.spirv.const_f32(0.0)
+        };
+        emitter.define(value, id, Class::F);
+        Ok(())
     }
 }
 
@@ -185,25 +214,4 @@ fn launch_value(lifter: &mut Lifter<'_, '_>, input: u32, axis: u32) -> Value {
             b.or(x, y)
         }
     }
-}
-
-/// The mode whose two barycentrics these are.
-fn launched_mode(b: &Builder, first: Value, second: Value) -> Option<u32> {
-    let [first, second] = [first, second].map(|value| (b[value].op == Op::Input).then_some(b[value].imm));
-    let number = first?.checked_sub(BARYCENTRIC)?;
-    (number % 4 == 0 && number / 4 != PULL && second? == BARYCENTRIC + number + 1).then_some(number / 4)
-}
-
-/// One channel of an attribute, or its default where the stage before has no such parameter.
-fn parameter(lifter: &mut Lifter<'_, '_>, step: Interp, mode: u32) -> Value {
-    let (job, attribute) = (&mut *lifter.job, u32::from(step.attribute) % 32);
-    let location = job.field(control::OFFSET.plus(attribute));
-    if location >= job.parameter_count() {
-        // One bit of the default gives x, y and z, and the other w.
-        let one = job.field(control::DEFAULT_VAL.plus(attribute)) >> u32::from(step.channel != 3) & 1;
-        return lifter.b.constant(one * 1f32.to_bits());
-    }
-    let mode = if job.flag(control::FLAT_SHADE.plus(attribute)) { FLAT } else { mode };
-    let vector = lifter.b.op_with(Op::Inputs, PARAMETER + 32 * mode + location, &[]);
-    lifter.b.extract(vector, step.channel.into())
 }

@@ -1,7 +1,9 @@
 //! The pixel stage.
 
+mod barycentrics;
 mod exports;
 mod inputs;
+mod interpolate;
 
 use emu_guest::reg::{self, DB_SHADER_CONTROL as control};
 use emu_guest::{Program, Stage};

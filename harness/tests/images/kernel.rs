@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::sync::LazyLock;
 
 use emu_isa::{Isa, WaveSize};
+use emu_shader::{Options, WaveForm};
 use gcn2vk::emulator::{Emulator, Outcome, RunError, Translation};
 use gcn2vk_capture::{Capture, Command, Image, Region, Target};
 
@@ -130,7 +131,7 @@ impl Kernel {
     #[track_caller]
     pub fn expect<const N: usize>(&mut self, first: usize, lane: impl Fn(u32) -> [u32; N]) -> Outcome {
         let (target, wanted) = (self.output(first), Vec::from_iter((0..LANES).map(lane)));
-        let found = |memory, images| {
+        let found = |memory: &[Region], images: &[Image]| {
             let dwords = quads(&target.bytes(memory, images).unwrap()[..1024]);
             Vec::from_iter(dwords.iter().map(|dwords| *dwords.first_chunk::<N>().unwrap()))
         };
@@ -138,6 +139,11 @@ impl Kernel {
         let (reference, outcome) = (gcn2vk_interpreter::run(&capture).unwrap(), EMULATOR.run(&capture).unwrap());
         assert_eq!(found(&reference.memory, &reference.images), wanted, "the interpreter, {:?}", self.isa);
         assert_eq!(found(&outcome.memory, &outcome.images), wanted, "the device, {:?}", self.isa);
+        if self.isa.is_rdna() {
+            let options = Options { least_form: WaveForm::Folded, poison: true, ..Options::default() };
+            let folded = EMULATOR.run_with(&capture, &Translation { options, host: None }).unwrap();
+            assert_eq!(found(&folded.memory, &folded.images), wanted, "the device, folded");
+        }
         outcome
     }
 }

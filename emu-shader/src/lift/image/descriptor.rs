@@ -1,7 +1,7 @@
 //! The T#s and S#s that can reach an instruction, each with its class.
 
 use emu_guest::Field;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::Lifter;
@@ -37,7 +37,7 @@ pub(crate) struct Notes {
     /// The same for each load that would not see a store, with its block and instruction.
     pub(super) fetched: Vec<(Value, Block, u32)>,
     /// The loads that a later store reaches round a loop. They outlast a restart.
-    pub(super) reached: Vec<u32>,
+    pub(super) reached: FxHashSet<u32>,
     /// The searches that have met a loop's header.
     pub(super) unfinished: Vec<Search>,
     /// What they found, by instruction and length of descriptor. This too outlasts a restart.

@@ -200,7 +200,9 @@ impl Lifter<'_, '_> {
     /// Modes 4, 5 and 7, on top of the host's clamp to the border: 4 and 5 stop halfway into it, 5 and 7 mirror once.
     fn wrap_once(&mut self, sampler: &Descriptor, axis: usize, at: Value, side: Value, filters: bool) -> Value {
         let [half, mirrored_half, mirrored] = [4, 5, 7].map(|mode| self.sampler_has(sampler, S::CLAMP[axis], mode));
-        let (mirrors, stops) = (self.b.either(mirrored_half, mirrored), self.b.either(half, mirrored_half));
+        // A gather mirrors each of its texels, which keeps their order.
+        let mirrors = if filters { self.b.either(mirrored_half, mirrored) } else { mirrored_half };
+        let stops = self.b.either(half, mirrored_half);
         let mut folded = self.b.op(Op::FAbs, &[at]);
         if filters {
             // The texel before the first is the first again, and not the border.

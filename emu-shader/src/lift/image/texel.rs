@@ -12,6 +12,9 @@ use crate::error::{Result, host_lacks};
 use crate::ir::{self, Atomic, Block, Merge, Op, Usage, Value};
 use crate::plan::storage_format;
 
+/// The stored images whose addresses the plan compares with a load's. With more, any load may see a store.
+const COMPARED_STORES: usize = 16;
+
 /// Where a texel lies.
 #[derive(Clone, Copy)]
 struct Place {
@@ -67,8 +70,12 @@ impl Lifter<'_, '_> {
 
     /// Lifting starts over if a loop leads from this store back to a load of the same image.
     pub(super) fn note_store(&mut self, dwords: &[Value; 8]) -> Result {
-        if !self.job.images.stored.contains(&dwords[0]) {
-            self.job.images.stored.push(dwords[0]);
+        let notes = &mut self.job.images;
+        if notes.stored.len() <= COMPARED_STORES && !notes.stored.contains(&dwords[0]) {
+            notes.stored.push(dwords[0]);
+        }
+        if notes.fetched.is_empty() {
+            return Ok(());
         }
         let (b, here) = (&*self.b, self.b.block());
         let above = std::iter::successors(Some(here), |&block| (block != Block::ENTRY).then(|| b[block].dominator));
@@ -81,7 +88,8 @@ impl Lifter<'_, '_> {
             if block < header {
                 break;
             } else if self.may_alias(address, dwords[0])? {
-                self.job.images.reached.push(origin);
+                self.job.images.fetched.remove(at);
+                self.job.images.reached.insert(origin);
                 self.deferred = true;
             }
         }
@@ -90,6 +98,9 @@ impl Lifter<'_, '_> {
 
     /// Given the low dwords of two images' addresses.
     fn may_alias(&mut self, a: Value, b: Value) -> Result<bool> {
+        if self.job.images.stored.len() > COMPARED_STORES {
+            return Ok(true);
+        }
         let same = self.b.eq(a, b);
         Ok(!self.b.is_planned(same) || self.job.guard(self.b, same, 1)? != 0)
     }

@@ -15,6 +15,8 @@ pub(super) struct Alu {
     sequences: smallvec::SmallVec<[Sequence; 6]>,
     /// The sum of the widths of the floats that the module computes with.
     pub widths: u8,
+    /// The pair of halves that each dword was cast from.
+    pairs: rustc_hash::FxHashMap<Id, Id>,
 }
 
 struct Sequence {
@@ -73,10 +75,13 @@ impl Emitter<'_, '_> {
         let half = self.spirv.float(16);
         let (ty, mut pairs) = (self.spirv.vector(half, 2), [0; 3]);
         for (pair, &dword) in pairs.iter_mut().zip(dwords) {
-            *pair = self.spirv.op(spv::Op::Bitcast, ty, &[dword]);
+            *pair =
+                self.alu.pairs.get(&dword).copied().unwrap_or_else(|| self.spirv.op(spv::Op::Bitcast, ty, &[dword]));
         }
         let result = self.retyped(number, (ty, 16), &pairs[..dwords.len()]);
-        self.op(spv::Op::Bitcast, Class::U, &[result])
+        let dword = self.op(spv::Op::Bitcast, Class::U, &[result]);
+        self.alu.pairs.insert(dword, result);
+        dword
     }
 
     fn convert_to_half(&mut self, x: Id) -> Id {

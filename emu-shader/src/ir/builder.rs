@@ -134,23 +134,53 @@ impl Builder {
     }
 
     /// Applies an operation that has no immediate.
-    #[inline]
+    #[inline(always)]
     pub fn op(&mut self, op: Op, args: &[Value]) -> Value {
         self.op_with(op, 0, args)
     }
 
+    /// The usual numbers of operands each have their own copy of the code, in which no loop is left.
+    #[inline(always)]
     pub fn op_with(&mut self, op: Op, imm: u32, args: &[Value]) -> Value {
-        let nature = op.row().nature;
-        if nature & nature::MASKED != 0 && args[0] == Value::FALSE {
-            return Value::UNDEF;
+        match *args {
+            [a] => self.apply_fixed(op, imm, [a]),
+            [a, b] => self.apply_fixed(op, imm, [a, b]),
+            [a, b, c] => self.apply_fixed(op, imm, [a, b, c]),
+            _ => self.apply_any(op, imm, args),
         }
-        if nature & nature::COMMUTES != 0 && self.rank(args[0]) > self.rank(args[1]) {
-            let swapped = [args[1], args[0], args[args.len() - 1]];
-            return self.op_with(op, imm, &swapped[..args.len()]);
+    }
+
+    #[inline(never)]
+    fn apply_fixed<const N: usize>(&mut self, op: Op, imm: u32, mut args: [Value; N]) -> Value {
+        if N > 1 && op.is(nature::COMMUTES) && self.rank(args[0]) > self.rank(args[1]) {
+            args.swap(0, 1);
+        }
+        self.apply(op, imm, &args)
+    }
+
+    #[inline(never)]
+    fn apply_any(&mut self, op: Op, imm: u32, args: &[Value]) -> Value {
+        self.apply(op, imm, args)
+    }
+
+    /// A sum or product of floats. It is not numbered, since guest compilers leave none twice.
+    #[inline(always)]
+    pub fn arithmetic<const N: usize>(&mut self, op: Op, mut args: [Value; N]) -> Value {
+        if op != Op::FSub && self[args[0]].op == Op::Const {
+            args.swap(0, 1);
+        }
+        let (all, any) = self.flags_of(&args);
+        self.push(op, all & flag::UNIFORM | any & flag::OPEN, 0, u32::MAX, &args)
+    }
+
+    #[inline(always)]
+    fn apply(&mut self, op: Op, imm: u32, args: &[Value]) -> Value {
+        if op.is(nature::MASKED) && args[0] == Value::FALSE {
+            return Value::UNDEF;
         }
         match self.fold(op, imm, args) {
             Some(value) => value,
-            None => self.make(op, imm, args),
+            None => self.find_or_push(op, imm, args),
         }
     }
 
@@ -161,20 +191,23 @@ impl Builder {
     }
 
     /// Finds or makes a value without folding it.
+    #[inline(never)]
     pub(super) fn make(&mut self, op: Op, imm: u32, args: &[Value]) -> Value {
-        if op.is(nature::READS | nature::EFFECT) {
-            let value = self.describe_and_push(op, imm, args);
-            if op.is(nature::EFFECT) {
-                self.function.effects.push(value);
-            }
-            return value;
-        }
-        let (place, found) = self.find(op, imm, args);
+        self.find_or_push(op, imm, args)
+    }
+
+    #[inline(always)]
+    fn find_or_push(&mut self, op: Op, imm: u32, args: &[Value]) -> Value {
+        let is_pure = !op.is(nature::READS | nature::EFFECT);
+        let (place, found) = if is_pure { self.find(op, imm, args) } else { (0, Value::UNDEF) };
         if found != Value::UNDEF && self.make_available(found) {
             return found;
         }
         let value = self.describe_and_push(op, imm, args);
-        self.number(place, value)
+        if op.is(nature::EFFECT) {
+            self.function.effects.push(value);
+        }
+        if is_pure { self.number(place, value) } else { value }
     }
 
     /// Whether a value can be used here. One that reads no lane's data is moved up to where it can, which also gives
@@ -204,7 +237,7 @@ impl Builder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn describe_and_push(&mut self, op: Op, imm: u32, args: &[Value]) -> Value {
         let (flags, known) = self.describe(op, args);
         let known = if flags & flag::BOOL != 0 { self.masks.new_variable().0 } else { known };
@@ -215,11 +248,16 @@ impl Builder {
         value
     }
 
-    #[inline]
+    /// The flags that all of the values have, and those that any has.
+    #[inline(always)]
+    fn flags_of(&self, values: &[Value]) -> (u8, u8) {
+        values.iter().fold((u8::MAX, 0), |(all, any), &value| (all & self[value].flags, any | self[value].flags))
+    }
+
+    #[inline(always)]
     pub(super) fn describe(&self, op: Op, args: &[Value]) -> (u8, u32) {
         let row = op.row();
-        let (all, any) =
-            args.iter().fold((u8::MAX, 0), |(all, any), &arg| (all & self[arg].flags, any | self[arg].flags));
+        let (all, any) = self.flags_of(args);
         let mut flags = all & (flag::PLANNED | flag::UNIFORM) | any & flag::OPEN;
         if row.nature & nature::CPU == 0 {
             flags &= !flag::PLANNED;
@@ -242,19 +280,18 @@ impl Builder {
         (flags, if row.result == Class::F { u32::MAX } else { self.bits_of(op, args) })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, op: Op, flags: u8, imm: u32, known: u32, args: &[Value]) -> Value {
         let function = &mut self.function;
         let (first, count) = (function.operands.len() as u32, args.len() as u16);
-        function.operands.reserve(args.len());
-        args.iter().for_each(|&arg| function.operands.push(arg));
+        function.operands.extend_from_slice(args);
         let (block, origin) = (self.dominators.current(), self.origin);
         function.insts.push(Inst { op, flags, count, first, imm, block, origin, known });
         Value(function.insts.len() as u32 - 1)
     }
 
     /// The value that is this operation, or `UNDEF`, and its place in the table.
-    #[inline]
+    #[inline(always)]
     fn find(&self, op: Op, imm: u32, args: &[Value]) -> (usize, Value) {
         let mix = |hash: u64, word: u32| (hash.rotate_left(23) ^ u64::from(word)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let hash = args.iter().fold(mix(op as u64 * 0x4000, imm), |hash, arg| mix(hash, arg.0));
@@ -271,7 +308,7 @@ impl Builder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, place: usize, value: Value) -> Value {
         self.numbered[place] = value;
         self.numbered_count += 1;

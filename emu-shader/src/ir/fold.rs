@@ -16,7 +16,7 @@ fn spread(most: Option<u32>, zeros: u32) -> u32 {
 
 impl Builder {
     /// A simpler value that equals this operation. A constant operand of a commuting operation is the second.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fold(&mut self, op: Op, imm: u32, args: &[Value]) -> Option<Value> {
         if !op.is(nature::CPU | nature::WAVE | nature::QUAD) {
             return self.fold_float(op, args);
@@ -34,17 +34,21 @@ impl Builder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn fold_constants(&mut self, op: Op, args: &[Value]) -> Option<Value> {
         let mut numbers = [0; 3];
         for (number, &arg) in numbers.iter_mut().zip(args) {
             *number = self.as_const(arg)?;
         }
+        self.evaluated(op, numbers)
+    }
+
+    fn evaluated(&mut self, op: Op, numbers: [u32; 3]) -> Option<Value> {
         let result = evaluate(op, numbers)?;
         Some(if op.row().result == Class::B { Value::boolean(result != 0) } else { self.constant(result) })
     }
 
-    #[inline]
+    #[inline(always)]
     fn fold_float(&mut self, op: Op, args: &[Value]) -> Option<Value> {
         const SIGN: u32 = 1 << 31;
         match (op, args) {
@@ -88,6 +92,7 @@ impl Builder {
         }
     }
 
+    #[inline(always)]
     fn fold_integer(&mut self, op: Op, args: &[Value]) -> Option<Value> {
         match (op, args) {
             (Op::Not, &[a]) => self.match_op(a, Op::Not).map(|[inner]| inner),
@@ -205,7 +210,7 @@ impl Builder {
     }
 
     /// The bits that the result of an operation may have set.
-    #[inline]
+    #[inline(always)]
     pub(super) fn bits_of(&self, op: Op, args: &[Value]) -> u32 {
         let bits = |index: usize| self.possible_bits(args[index]);
         let count = |index: usize| self.as_const(args[index]).filter(|&count| count < 32);

@@ -182,8 +182,14 @@ impl Builder {
     }
 
     /// A value that equals `value` in the lanes of `mask`, without the selects that the mask decides.
-    #[inline]
-    pub fn narrow(&mut self, value: Value, mask: Value) -> Value {
+    #[inline(always)]
+    pub fn narrow(&mut self, mut value: Value, mask: Value) -> Value {
+        // Most were written under this very mask.
+        if let Some([condition, set, _]) = self.match_op(value, Op::Select)
+            && condition == mask
+        {
+            value = set;
+        }
         if self[value].op != Op::Select || mask == Value::TRUE { value } else { self.narrow_select(value, mask) }
     }
 
@@ -210,7 +216,7 @@ impl Builder {
     }
 
     /// `new` in the lanes of `mask`, and `old` in the others.
-    #[inline]
+    #[inline(always)]
     pub fn merge_lanes(&mut self, mask: Value, new: Value, mut old: Value) -> Value {
         if mask == Value::TRUE {
             return new;

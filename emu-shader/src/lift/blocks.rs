@@ -138,6 +138,7 @@ impl<'a, 'j> Lifter<'a, 'j> {
             inst: first.inst,
             active: Value::TRUE,
             location: Location::default(),
+            code_end: 0,
             frame: 0,
             shared: 0..0,
             registers: registers.unwrap_or_default(),
@@ -197,7 +198,7 @@ impl<'a, 'j> Lifter<'a, 'j> {
             let value = self.b.constant(number);
             self.set(Reg::steer(steer), value);
         }
-        self.frame = node.frame;
+        (self.frame, self.code_end) = (node.frame, node.code.end);
         for index in node.code.clone() {
             let decoded = &self.discovery.insts[index as usize];
             (self.inst, self.location, self.b.origin) = (decoded.inst, decoded.location, index);

@@ -74,7 +74,7 @@ impl Route {
 
 impl Lifter<'_, '_> {
     /// Lifts the instruction if it is one of these.
-    #[inline]
+    #[inline(always)]
     pub(super) fn lane_instruction(&mut self) -> Result<bool> {
         match self.inst.op {
             Guest::v_readfirstlane_b32 | Guest::v_readlane_b32 | Guest::v_writelane_b32 => self.single_lane(),

@@ -39,6 +39,8 @@ pub(crate) struct Lifter<'a, 'j> {
     pub ends_at_barrier: bool,
     ended: bool,
     location: Location,
+    /// Where the decoded instructions of the block end.
+    code_end: u32,
     frame: u32,
     registers: Vec<Value>,
     /// The registers in which lanes 32 apart are one and the same.

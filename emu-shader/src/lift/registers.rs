@@ -50,19 +50,24 @@ impl Reg {
 
 impl Lifter<'_, '_> {
     /// A register in all lanes.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, register: Reg) -> Value {
         self.registers.get(usize::from(register.0)).copied().unwrap_or(Value::UNDEF)
     }
 
     /// Sets a register in all lanes. For EXEC, use [`Self::set_exec`].
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, register: Reg, value: Value) {
         let index = usize::from(register.0);
         if index >= self.registers.len() {
-            self.registers.resize((index + 1).next_multiple_of(8), Value::UNDEF);
+            self.make_room(index);
         }
         self.registers[index] = value;
+    }
+
+    #[cold]
+    fn make_room(&mut self, index: usize) {
+        self.registers.resize((index + 1).next_multiple_of(8), Value::UNDEF);
     }
 
     pub fn exec(&self) -> Value {
@@ -98,11 +103,17 @@ impl Lifter<'_, '_> {
         }
     }
 
+    /// A VGPR, which is right only in the active lanes.
+    #[inline(always)]
+    pub fn active_lanes(&mut self, register: Reg) -> Value {
+        self.b.narrow(self.get(register), self.active)
+    }
+
     /// One dword of a range of registers. A VGPR's value is right only in the active lanes.
     #[inline]
     pub fn dword(&mut self, operand: Operand, index: u32) -> Value {
         match operand {
-            Operand::Vgpr(first) => self.b.narrow(self.get(Reg::vgpr(u32::from(first) + index)), self.active),
+            Operand::Vgpr(first) => self.active_lanes(Reg::vgpr(u32::from(first) + index)),
             Operand::Sgpr(first) => match (u32::from(first) + index) % 128 {
                 half @ 126.. => self.exec_half(half - 126),
                 number => self.get(Reg::sgpr(number)),

@@ -168,11 +168,7 @@ impl Lifter<'_, '_> {
         for (index, source) in sources.iter_mut().enumerate() {
             *source = match signature.src[index] {
                 Type::None => break,
-                Type::B32 => self.source(context, index, Type::B32),
-                Type::B16 => {
-                    let word = self.source(context, index, Type::B16);
-                    self.b.sbfe(word, 0, 16)
-                }
+                ty @ (Type::B16 | Type::B32) => self.power_source(context, index, ty),
                 ty => self.float_source(context, index, ty),
             };
         }
@@ -181,20 +177,36 @@ impl Lifter<'_, '_> {
         Ok(())
     }
 
-    #[inline]
-    fn float_result(&mut self, context: &Context, format: Format, sources @ [x, y, z]: [Value; 3]) -> Result<Value> {
+    #[inline(always)]
+    fn float_result(&mut self, context: &Context, format: Format, sources @ [x, y, _]: [Value; 3]) -> Result<Value> {
+        use Guest::*;
+        Ok(match self.inst.op {
+            v_mul_f32 => self.b.arithmetic(Op::FMul, [x, y]),
+            v_add_f32 => self.b.float_sum(x, y),
+            v_sub_f32 => self.b.arithmetic(Op::FSub, [x, y]),
+            v_subrev_f32 => self.b.arithmetic(Op::FSub, [y, x]),
+            v_mad_f32 | v_mac_f32 | v_madmk_f32 | v_madak_f32 => self.multiply_then_add(sources),
+            v_fma_f32 | v_fmac_f32 | v_fmamk_f32 | v_fmaak_f32 => self.b.arithmetic(Op::Fma, sources),
+            _ => return self.rarer_float_result(context, format, sources),
+        })
+    }
+
+    #[inline(never)]
+    fn rarer_float_result(
+        &mut self,
+        context: &Context,
+        format: Format,
+        sources @ [x, y, z]: [Value; 3],
+    ) -> Result<Value> {
         use Guest::*;
         let (op, limited) = (self.inst.op, !self.isa.is_rdna());
         let mut f = self.floats(format);
         Ok(match op {
-            v_add_f32 => f.b.float_sum(x, y),
             v_add_f16 | v_add_f64 => f.add(x, y),
-            v_sub_f32 | v_sub_f16 => f.sub(x, y),
-            v_subrev_f32 | v_subrev_f16 => f.sub(y, x),
-            v_mul_f32 | v_mul_f16 | v_mul_f64 => f.mul(x, y),
-            v_mad_f32 | v_mac_f32 | v_madmk_f32 | v_madak_f32 => self.multiply_then_add(sources),
-            v_fma_f32 | v_fmac_f32 | v_fmamk_f32 | v_fmaak_f32 | v_fma_f64 => f.fused(sources),
-            v_fma_f16 | v_fmac_f16 | v_fmamk_f16 | v_fmaak_f16 => f.fused(sources),
+            v_sub_f16 => f.sub(x, y),
+            v_subrev_f16 => f.sub(y, x),
+            v_mul_f16 | v_mul_f64 => f.mul(x, y),
+            v_fma_f64 | v_fma_f16 | v_fmac_f16 | v_fmamk_f16 | v_fmaak_f16 => f.fused(sources),
             v_mad_f16 => {
                 let product = f.mul(x, y);
                 let product = self.as_stored(format, product);
@@ -272,6 +284,12 @@ impl Lifter<'_, '_> {
         })
     }
 
+    #[inline(never)]
+    fn power_source(&mut self, context: &Context, index: usize, ty: Type) -> Value {
+        let power = self.source(context, index, ty);
+        if ty == Type::B16 { self.b.sbfe(power, 0, 16) } else { power }
+    }
+
     fn elementary(&mut self, function: Op, x: Value) -> Value {
         self.report_precision();
         self.b.op(function, &[x])
@@ -281,13 +299,13 @@ impl Lifter<'_, '_> {
     #[inline]
     pub(super) fn multiply_then_add(&mut self, sources @ [x, y, z]: [Value; 3]) -> Value {
         if self.job.options.fuse_mad && matches!(self.program.stage, Stage::Ps | Stage::Cs) {
-            return self.b.op(Op::FastFma, &sources);
+            return self.b.arithmetic(Op::FastFma, sources);
         }
         let [(x, minus_x), (y, minus_y)] =
             [x, y].map(|factor| self.b.match_op(factor, Op::FNeg).map_or((factor, false), |[size]| (size, true)));
-        let product = self.b.fmul(x, y);
+        let product = self.b.arithmetic(Op::FMul, [x, y]);
         let product = self.as_stored(Format::Single, product);
-        if minus_x == minus_y { self.b.float_sum(product, z) } else { self.b.fsub(z, product) }
+        if minus_x == minus_y { self.b.float_sum(product, z) } else { self.b.arithmetic(Op::FSub, [z, product]) }
     }
 
     #[inline]

@@ -106,9 +106,9 @@ impl Builder {
     #[inline]
     pub(super) fn float_sum(&mut self, a: Value, b: Value) -> Value {
         match (self.match_op(a, Op::FNeg), self.match_op(b, Op::FNeg)) {
-            (_, Some([b])) => self.fsub(a, b),
-            (Some([a]), _) => self.fsub(b, a),
-            _ => self.fadd(a, b),
+            (_, Some([b])) => self.arithmetic(Op::FSub, [a, b]),
+            (Some([a]), _) => self.arithmetic(Op::FSub, [b, a]),
+            _ => self.arithmetic(Op::FAdd, [a, b]),
         }
     }
 
@@ -168,6 +168,7 @@ impl Builder {
 
     /// A quotient or remainder, if the value is an estimate of it after both corrections. The estimate is at most
     /// two too low for any reciprocal within the manual's error.
+    #[cold]
     pub(super) fn as_division(&mut self, value: Value) -> Option<Value> {
         let (op, [base, step, corrected, divisor]) =
             [Op::Sub, Op::Add].into_iter().find_map(|op| Some((op, self.as_correction(value, op)?)))?;

@@ -9,6 +9,7 @@ mod floats;
 mod halves;
 mod idioms;
 mod integer;
+mod lookahead;
 mod mode;
 mod operands;
 mod packed;
@@ -27,28 +28,27 @@ struct Context {
     modifiers: Vector,
     /// The first source, if DPP took it from another lane.
     fetched: Option<Value>,
+    /// Sources and result are whole registers, though they may have signs and output modifiers.
+    whole: bool,
 }
 
 impl Lifter<'_, '_> {
     pub(super) fn vector_alu(&mut self) -> Result {
         let Fields::Vector(modifiers) = self.inst.fields else { return Err(unsupported("this instruction")) };
-        if matches!(modifiers.form, Form::Dpp8(_) | Form::Dpp16(_)) {
-            return self.across_lanes(modifiers);
+        let whole = matches!(modifiers.form, Form::Short | Form::Long) && modifiers.op_sel == 0;
+        let mut context = Context { modifiers, fetched: None, whole };
+        // DPP leaves out the lanes that have no source, as if they were inactive.
+        if !whole && let Some((fetched, writes)) = self.dpp_source(modifiers.form)? {
+            (context.fetched, self.active) = (Some(fetched), writes);
         }
-        self.vector_operation(&Context { modifiers, fetched: None })
-    }
-
-    /// DPP: the lanes that have no source are left out, as if inactive.
-    #[cold]
-    fn across_lanes(&mut self, modifiers: Vector) -> Result {
-        let source = self.dpp_source(modifiers.form)?;
-        self.active = source.map_or(self.active, |(_, writes)| writes);
-        let result = self.vector_operation(&Context { modifiers, fetched: source.map(|(value, _)| value) });
-        self.update_active();
+        let result = self.vector_operation(&context);
+        if context.fetched.is_some() {
+            self.update_active();
+        }
         result
     }
 
-    #[inline]
+    #[inline(always)]
     fn vector_operation(&mut self, context: &Context) -> Result {
         use Guest::*;
         let op = self.inst.op;
@@ -80,9 +80,9 @@ impl Lifter<'_, '_> {
         Ok(())
     }
 
-    /// Writes the second result of a vector instruction, unless it goes nowhere.
+    /// Writes the second result of a vector instruction, unless nothing can read it.
     fn write_carry(&mut self, carry: impl FnOnce(&mut Self) -> Value) {
-        if self.inst.sdst != Operand::Null {
+        if self.inst.sdst != Operand::Null && !self.is_carry_overwritten() {
             let carry = carry(self);
             self.write_vector_mask(self.inst.sdst, carry);
         }

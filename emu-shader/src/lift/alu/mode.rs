@@ -69,7 +69,7 @@ pub(in crate::lift) struct Modes {
 
 impl Lifter<'_, '_> {
     /// Call before computing in a format. Refuses or reports what the host cannot do.
-    #[inline]
+    #[inline(always)]
     pub(super) fn enter_format(&mut self, format: Format) -> Result {
         if self.modes.register != self.get(Reg::MODE) || self.modes.checked >> format as u8 & 1 == 0 {
             self.check_mode(format)?;

@@ -1,12 +1,12 @@
 //! The sources and results of vector instructions, with their modifiers and sub-dword selection.
 
-use emu_isa::{Family, Form, Sdwa, Type};
+use emu_isa::{Family, Form, Operand, Sdwa, Type};
 
 use super::Context;
 use super::bits::Pair;
 use super::floats::{Floats, Format};
 use crate::ir::{Class, Op, Value};
-use crate::lift::Lifter;
+use crate::lift::{Lifter, Reg};
 
 /// SDWA's select of a whole dword.
 const DWORD: u8 = 6;
@@ -36,8 +36,16 @@ impl Lifter<'_, '_> {
     }
 
     /// A source of up to a dword, without `abs` and `neg`. One of 16 bits may have anything above it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn source(&mut self, context: &Context, index: usize, ty: Type) -> Value {
+        match self.inst.src[index] {
+            Operand::Vgpr(number) if context.whole => self.active_lanes(Reg::vgpr(number.into())),
+            _ => self.other_source(context, index, ty),
+        }
+    }
+
+    #[inline(never)]
+    fn other_source(&mut self, context: &Context, index: usize, ty: Type) -> Value {
         let value = match context.fetched {
             Some(fetched) if index == 0 => fetched,
             _ => self.read(self.inst.src[index], ty),
@@ -55,12 +63,18 @@ impl Lifter<'_, '_> {
     }
 
     /// A source of up to a dword, of which `abs` and `neg` change the sign bit and nothing else.
-    #[inline]
+    #[inline(always)]
     pub(super) fn source_bits(&mut self, context: &Context, index: usize, ty: Type) -> Value {
         let value = self.source(context, index, ty);
         if context.modifiers.abs | context.modifiers.neg == 0 {
-            return value;
+            value
+        } else {
+            self.signed_bits(context, index, ty, value)
         }
+    }
+
+    #[inline(never)]
+    fn signed_bits(&mut self, context: &Context, index: usize, ty: Type, value: Value) -> Value {
         let format = if matches!(ty, Type::B16 | Type::F16) { Format::Half } else { Format::Single };
         // The host may quieten or flush what it negates, which is harmless only if it computed that as a float.
         if format == Format::Single && self.b[value].op.row().result == Class::F {
@@ -99,10 +113,24 @@ impl Lifter<'_, '_> {
     }
 
     /// A float source, ready to compute with.
-    #[inline]
+    #[inline(always)]
     pub(super) fn float_source(&mut self, context: &Context, index: usize, ty: Type) -> Value {
+        if self.is_plain_single(ty) && context.modifiers.abs | context.modifiers.neg == 0 {
+            return self.source(context, index, ty);
+        }
+        self.other_float_source(context, index, ty)
+    }
+
+    /// Whether a register's bits are what the host computes with.
+    #[inline(always)]
+    fn is_plain_single(&self, ty: Type) -> bool {
+        ty == Type::F32 && !self.modes.host_keeps_singles
+    }
+
+    #[inline(never)]
+    fn other_float_source(&mut self, context: &Context, index: usize, ty: Type) -> Value {
         let value = match ty {
-            Type::F32 if !self.modes.host_keeps_singles => self.source(context, index, ty),
+            _ if self.is_plain_single(ty) => self.source(context, index, ty),
             Type::F64 => {
                 let bits = self.read_pair(self.inst.src[index], ty);
                 self.float_from_bits(Format::Double, bits)
@@ -144,8 +172,14 @@ impl Lifter<'_, '_> {
     #[inline]
     pub(super) fn as_stored(&mut self, format: Format, value: Value) -> Value {
         if format == Format::Single && !self.modes.host_keeps_singles {
-            return value;
+            value
+        } else {
+            self.through_bits(format, value)
         }
+    }
+
+    #[inline(never)]
+    fn through_bits(&mut self, format: Format, value: Value) -> Value {
         let bits = self.result_bits(format, value);
         match format {
             Format::Half => self.b.op(Op::HalfToF, &bits[1..]),
@@ -182,8 +216,16 @@ impl Lifter<'_, '_> {
         if self.modes.current.keeps_denormal_results(format) { bits } else { self.b.flush(format, bits) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn write_float(&mut self, context: &Context, ty: Type, value: Value) {
+        if self.is_plain_single(ty) && context.modifiers.omod == 0 && !context.modifiers.clamp {
+            return self.write_bits_of(context, Type::F32, value);
+        }
+        self.write_other_float(context, ty, value);
+    }
+
+    #[inline(never)]
+    fn write_other_float(&mut self, context: &Context, ty: Type, value: Value) {
         let bits = match ty {
             Type::F32 => {
                 let value = self.modify_float(context, Format::Single, value);
@@ -200,7 +242,7 @@ impl Lifter<'_, '_> {
     }
 
     /// Writes a result of up to a dword. One of 16 bits may have anything above it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write_bits_of(&mut self, context: &Context, ty: Type, mut bits: Value) {
         let is_word = matches!(ty, Type::B16 | Type::F16);
         if is_word || matches!(context.modifiers.form, Form::Sdwa(_)) {
@@ -209,9 +251,12 @@ impl Lifter<'_, '_> {
         if self.divides {
             bits = self.b.as_division(bits).unwrap_or(bits);
         }
-        self.write(self.inst.dst, 0, bits);
+        if let Operand::Vgpr(number) = self.inst.dst {
+            self.write_lanes(Reg::vgpr(number.into()), self.active, bits);
+        }
     }
 
+    #[inline(never)]
     fn place_result(&mut self, context: &Context, is_word: bool, bits: Value) -> Value {
         let bits = if is_word { self.b.low_bits(bits, 16) } else { bits };
         let upper = context.modifiers.op_sel & 8 != 0;

@@ -11,6 +11,9 @@ use crate::lift::{Lifter, Reg};
 enum Scc {
     Kept,
     Nonzero,
+    /// The carry, or the signed overflow, of a sum or difference of these operands.
+    Carry(Op, Pair),
+    Overflow(Op, Pair),
     Is(Value),
 }
 
@@ -95,6 +98,9 @@ impl Lifter<'_, '_> {
         let holds = match scc {
             Scc::Kept => return,
             Scc::Is(holds) => holds,
+            _ if self.is_scc_overwritten() => return,
+            Scc::Carry(op, [x, y]) => self.b.carry_of(op, x, y, result[0]),
+            Scc::Overflow(op, [x, y]) => self.b.overflow_of(op, x, y, result[0]),
             Scc::Nonzero => {
                 let any = if result[0] == result[1] { result[0] } else { self.b.or(result[0], result[1]) };
                 self.b.ne(any, 0)
@@ -113,14 +119,8 @@ impl Lifter<'_, '_> {
         Ok(match op {
             s_movk_i32 => (y, Scc::Kept),
             s_cmovk_i32 => (b.select(scc, y, old), Scc::Kept),
-            s_add_u32 | s_sub_u32 => {
-                let result = b.op(step, &[x, y]);
-                (result, Scc::Is(b.carry_of(step, x, y, result)))
-            }
-            s_add_i32 | s_addk_i32 | s_sub_i32 => {
-                let result = b.op(step, &[x, y]);
-                (result, Scc::Is(b.overflow_of(step, x, y, result)))
-            }
+            s_add_u32 | s_sub_u32 => (b.op(step, &[x, y]), Scc::Carry(step, [x, y])),
+            s_add_i32 | s_addk_i32 | s_sub_i32 => (b.op(step, &[x, y]), Scc::Overflow(step, [x, y])),
             s_addc_u32 | s_subb_u32 => {
                 let (result, carry) = b.carry_chain(step, x, y, scc);
                 (result, Scc::Is(carry))

@@ -11,7 +11,7 @@ use gcn2vk::emulator::Translation;
 use gcn2vk::translation::GuestState;
 
 use crate::disagreements;
-use crate::program::{MASK_RESULT, Program, Setting, USUAL_MODE, VCC, VECTOR_INPUTS, VECTOR_RESULT};
+use crate::program::{MASK_RESULT, Program, SCALAR_INPUTS, Setting, USUAL_MODE, VCC, VECTOR_INPUTS, VECTOR_RESULT};
 use crate::values::{Record, place, records};
 
 const RESULT: Operand = Vgpr(VECTOR_RESULT);
@@ -116,5 +116,23 @@ fn a_sine_takes_the_angle_that_was_scaled_to_turns() {
     ] {
         let text = checked(&[code, &[long(v_sin_f32, RESULT, &[A])]].concat(), &records);
         assert_eq!(!text.contains("OpFMul"), is_direct, "{text}");
+    }
+}
+
+#[test]
+fn a_carry_is_made_only_where_something_reads_it() {
+    let ([x, y, z], records) = ([0, 1, 2].map(|operand| input(Type::B32, operand)), records(&mut Rng::with_seed(4)));
+    let add = |op, dst, sources: &[Operand]| Inst { sdst: VCC, ..long(op, dst, sources) };
+    let scalar = |op, dst, sources: &[Operand]| Inst::new(op, dst, sources, Fields::Scalar);
+    let [p, q, sum] = [SCALAR_INPUTS, SCALAR_INPUTS + 1, 24].map(Operand::Sgpr);
+    let (first, overwriting) = (add(v_add_co_u32, A, &[x, y]), add(v_sub_co_u32, B, &[z, A]));
+    for code in [
+        [first, long(v_cndmask_b32, C, &[y, z, VCC]), overwriting],
+        [first, add(v_add_co_ci_u32, C, &[y, z, VCC]), overwriting],
+        [first, overwriting, long(v_cndmask_b32, C, &[A, B, VCC])],
+        [scalar(s_add_u32, sum, &[p, q]), long(v_mov_b32, C, &[Operand::Scc]), scalar(s_add_u32, sum, &[p, p])],
+        [scalar(s_add_u32, sum, &[p, q]), scalar(s_addc_u32, sum, &[p, q]), long(v_mov_b32, C, &[sum])],
+    ] {
+        assert!(checked(&[&code[..], &[long(v_mov_b32, RESULT, &[C])]].concat(), &records).contains("OpULessThan"));
     }
 }

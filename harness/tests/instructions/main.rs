@@ -124,7 +124,6 @@ fn floats_agree_in_ieee_mode() {
 
 #[test]
 fn halves_agree_on_a_host_without_them_or_float_controls() {
-    println!("{:?}", EMULATOR.host());
     let host = Some(Host { float16: false, float_controls2: false, ..EMULATOR.host() });
     let wanted = |op: Op, isa| op.name().contains("f16") && op.comparison().is_none() && once(op, isa);
     check_with(&Translation { host, ..Translation::default() }, Variety::Modified, USUAL_MODE, wanted);

@@ -183,8 +183,8 @@ impl Lifter<'_, '_> {
         Ok(match self.inst.op {
             v_mul_f32 => self.b.arithmetic(Op::FMul, [x, y]),
             v_add_f32 => self.b.float_sum(x, y),
-            v_sub_f32 => self.b.arithmetic(Op::FSub, [x, y]),
-            v_subrev_f32 => self.b.arithmetic(Op::FSub, [y, x]),
+            v_sub_f32 => self.b.float_difference(x, y),
+            v_subrev_f32 => self.b.float_difference(y, x),
             v_mad_f32 | v_mac_f32 | v_madmk_f32 | v_madak_f32 => self.multiply_then_add(sources),
             v_fma_f32 | v_fmac_f32 | v_fmamk_f32 | v_fmaak_f32 => self.b.arithmetic(Op::Fma, sources),
             _ => return self.rarer_float_result(context, format, sources),

@@ -106,10 +106,16 @@ impl Builder {
     #[inline]
     pub(super) fn float_sum(&mut self, a: Value, b: Value) -> Value {
         match (self.match_op(a, Op::FNeg), self.match_op(b, Op::FNeg)) {
-            (_, Some([b])) => self.arithmetic(Op::FSub, [a, b]),
-            (Some([a]), _) => self.arithmetic(Op::FSub, [b, a]),
+            (_, Some([b])) => self.float_difference(a, b),
+            (Some([a]), _) => self.float_difference(b, a),
             _ => self.arithmetic(Op::FAdd, [a, b]),
         }
+    }
+
+    /// `a - b`, which across a quad may fold to a derivative.
+    #[inline]
+    pub(super) fn float_difference(&mut self, a: Value, b: Value) -> Value {
+        if self[a].op == Op::QuadShuffle { self.fsub(a, b) } else { self.arithmetic(Op::FSub, [a, b]) }
     }
 
     /// The divisor, if a float is the scaled reciprocal with which an integer division starts.

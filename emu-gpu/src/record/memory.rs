@@ -130,6 +130,10 @@ impl Replay {
         Self { answers: Answers { runs: joined(answers.runs), ..answers }, unanswered: Cell::default() }
     }
 
+    pub fn into_runs(self) -> Vec<Run> {
+        self.answers.runs
+    }
+
     fn bytes_from(&self, address: u64) -> &[u8] {
         let runs = &self.answers.runs;
         let run = runs[..runs.partition_point(|run| run.address <= address)].last();

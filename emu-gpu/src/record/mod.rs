@@ -7,9 +7,11 @@ mod journal;
 mod memory;
 mod profile;
 mod replay;
+mod snapshot;
 
 pub use format::describe;
 pub(crate) use journal::Journal;
 pub use profile::Profile;
 pub(crate) use replay::build_in_background;
 pub use replay::{Built, RecordError, Replayer};
+pub use snapshot::Snapshot;

@@ -1,8 +1,8 @@
 //! The numbers and addresses of a draw's fixed-function state.
 
 use ash::vk;
-use emu_guest::Registers;
 use emu_guest::reg::{self, DB_DEPTH_VIEW as depth_view, PA_SC_WINDOW_SCISSOR_TL as corner};
+use emu_guest::{Registers, Selection};
 use emu_shader::isa::Isa;
 
 use super::{COLOR_TARGETS, FixedState, StencilFace};
@@ -11,6 +11,35 @@ use crate::Unsupported;
 const VIEWPORTS: usize = 16;
 /// The side of the guest's largest target.
 const SCREEN: i32 = 16384;
+
+/// All that the first viewport and its scissor depend on.
+const VIEWPORT_REGISTERS: [u32; 23] = [
+    reg::PA_SC_WINDOW_OFFSET,
+    reg::PA_SC_WINDOW_SCISSOR_TL,
+    reg::PA_SC_WINDOW_SCISSOR_BR,
+    reg::PA_SC_SCREEN_SCISSOR_TL,
+    reg::PA_SC_SCREEN_SCISSOR_BR,
+    reg::PA_SC_GENERIC_SCISSOR_TL,
+    reg::PA_SC_GENERIC_SCISSOR_BR,
+    reg::PA_SC_VPORT_SCISSOR_0_TL,
+    reg::PA_SC_VPORT_SCISSOR_0_BR,
+    reg::PA_CL_VPORT_XSCALE,
+    reg::PA_CL_VPORT_XOFFSET,
+    reg::PA_CL_VPORT_YSCALE,
+    reg::PA_CL_VPORT_YOFFSET,
+    reg::PA_CL_VPORT_ZSCALE,
+    reg::PA_CL_VPORT_ZOFFSET,
+    reg::PA_CL_CLIP_CNTL,
+    reg::PA_SU_SC_MODE_CNTL,
+    reg::PA_CL_VTE_CNTL,
+    reg::PA_SU_VTX_CNTL,
+    reg::PA_SC_MODE_CNTL_0,
+    reg::DB_RENDER_CONTROL,
+    reg::DB_Z_INFO,
+    reg::DB_DEPTH_CLEAR,
+];
+
+const VIEWPORT_SLOTS: Selection<{ VIEWPORT_REGISTERS.len() }> = Selection::new(VIEWPORT_REGISTERS);
 
 /// The part of an image that a draw renders to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,6 +79,7 @@ pub struct DepthBias {
 /// The fixed-function state that changes freely from draw to draw. A value whose test is off is stale.
 #[derive(Clone, Debug, Default)]
 pub struct DrawValues {
+    viewport_registers: [u32; VIEWPORT_REGISTERS.len()],
     viewport_count: usize,
     viewports: [vk::Viewport; VIEWPORTS],
     scissors: [vk::Rect2D; VIEWPORTS],
@@ -92,7 +122,13 @@ impl DrawValues {
     #[inline]
     pub(crate) fn decode(&mut self, isa: Isa, state: &FixedState, registers: &Registers) -> Result<(), Unsupported> {
         let rdna = isa.is_rdna();
-        self.decode_viewports(state, registers);
+        // One viewport is decoded again only when its registers change, which few draws do.
+        let words = registers.gather(&VIEWPORT_SLOTS);
+        let changed = self.viewport_count != 1 || state.raster.viewport_array;
+        if changed || self.viewport_registers != words {
+            self.viewport_registers = words;
+            self.decode_viewports(state, registers);
+        }
         self.decode_targets(rdna, state, registers);
         self.blend_constants = [0, 1, 2, 3].map(|index| registers.float(reg::CB_BLEND_RED + index));
         // Half the width, in 12.4 fixed point.
@@ -122,7 +158,7 @@ impl DrawValues {
         Ok(())
     }
 
-    #[inline]
+    #[inline(never)]
     fn decode_viewports(&mut self, state: &FixedState, registers: &Registers) {
         let window = registers.get(reg::PA_SC_WINDOW_OFFSET);
         let offset = [reg::PA_SC_WINDOW_OFFSET::X.signed(window), reg::PA_SC_WINDOW_OFFSET::Y.signed(window)];

@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use emu_guest::{Field, Registers, reg};
+use emu_guest::{Field, Registers, Selection, reg};
 use rustc_hash::FxBuildHasher;
 
 /// Runs of registers: the first, how many, and the distance between them.
@@ -49,7 +49,7 @@ pub(super) struct StateWords([u32; LEN]);
 impl StateWords {
     #[inline]
     pub fn gather(registers: &Registers) -> Self {
-        Self(std::array::from_fn(|index| registers.get(OFFSETS[index])))
+        Self(registers.gather(&const { Selection::new(OFFSETS) }))
     }
 
     pub fn digest(&self) -> u64 {

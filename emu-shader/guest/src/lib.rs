@@ -16,7 +16,7 @@ pub use format::{Format, Layout, Number};
 pub use image::{ImageDescriptor, ImageKind};
 pub use memory::{GuestMemory, Unreadable};
 pub use program::{Program, Stage};
-pub use registers::Registers;
+pub use registers::{Registers, Selection};
 pub use sampler::SamplerDescriptor;
 
 /// The scale of a host viewport on an axis that PA_CL_VTE_CNTL leaves unscaled. Shaders divide positions by it.

@@ -28,9 +28,25 @@ const BANK_OF: [u8; 64] = {
 };
 
 #[inline]
-fn slot(offset: u32) -> usize {
-    let bank = BANK_OF[(offset as usize / BANK_LEN).min(BANK_OF.len() - 1)];
-    (usize::from(bank) * BANK_LEN + offset as usize % BANK_LEN) % LEN
+const fn slot(offset: u32) -> usize {
+    let run = offset as usize / BANK_LEN;
+    let bank = BANK_OF[if run < BANK_OF.len() { run } else { 0 }];
+    (bank as usize * BANK_LEN + offset as usize % BANK_LEN) % LEN
+}
+
+/// Registers that are read together, located ahead of time.
+pub struct Selection<const N: usize>([u16; N]);
+
+impl<const N: usize> Selection<N> {
+    /// The registers at these dword offsets.
+    pub const fn new(offsets: [u32; N]) -> Self {
+        let (mut slots, mut index) = ([0; N], 0);
+        while index < N {
+            slots[index] = slot(offsets[index]) as u16;
+            index += 1;
+        }
+        Self(slots)
+    }
 }
 
 impl Registers {
@@ -43,6 +59,14 @@ impl Registers {
     #[inline]
     pub fn get(&self, offset: u32) -> u32 {
         self.0[slot(offset)]
+    }
+
+    /// The selected registers, in order.
+    #[inline(always)]
+    pub fn gather<const N: usize>(&self, selection: &Selection<N>) -> [u32; N] {
+        let mut values = [0; N];
+        values.iter_mut().zip(&selection.0).for_each(|(value, &slot)| *value = self.0[usize::from(slot) % LEN]);
+        values
     }
 
     /// Writes the register at a dword offset.

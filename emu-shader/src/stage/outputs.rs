@@ -85,6 +85,9 @@ impl Outputs {
         if export.compressed {
             values = [0, 1, 2, 3].map(|component| half_to_float(b, values[component / 2], component % 2));
         }
+        if target == POSITION {
+            values = clip_position(b, values, lifter.job.register(reg::PA_CL_VTE_CNTL, VERTEX_FORMAT));
+        }
         match target {
             POSITION if self.fixed_size => {
                 // The register has half the size, with four bits of fraction.
@@ -194,4 +197,27 @@ pub(super) fn half_to_float(b: &mut Builder, pair: Value, half: usize) -> Value 
     }
     let bits = b.shr(pair, 16 * half as u32);
     b.op(Op::HalfToF, &[bits])
+}
+
+/// The bits of PA_CL_VTE_CNTL that say how a position is given: the x and y scale enables, and the three formats.
+const VERTEX_FORMAT: u32 = 0x705;
+
+/// A position in Vulkan's clip space. The guest may give it already divided by w, or in pixels, and w as its reciprocal.
+fn clip_position(b: &mut Builder, mut position: [Value; 4], format: u32) -> [Value; 4] {
+    use reg::PA_CL_VTE_CNTL::{VTX_W0_FMT, VTX_XY_FMT, VTX_Z_FMT};
+    if position.contains(&Value::UNDEF) {
+        return position;
+    }
+    if VTX_W0_FMT.of(format) == 0 {
+        position[3] = b.fdiv(1.0, position[3]);
+    }
+    for (axis, divided) in [VTX_XY_FMT, VTX_XY_FMT, VTX_Z_FMT].into_iter().enumerate() {
+        if divided.of(format) != 0 {
+            position[axis] = b.fmul(position[axis], position[3]);
+        }
+        if axis < 2 && format >> (2 * axis) & 1 == 0 {
+            position[axis] = b.fmul(position[axis], 1.0 / emu_guest::UNSCALED_VIEWPORT);
+        }
+    }
+    position
 }

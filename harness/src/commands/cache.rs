@@ -45,6 +45,17 @@ enum Action {
         /// A file that does not exist yet
         file: PathBuf,
     },
+    /// Saves each draw that cannot be translated as a capture, for a bug report. It contains the game's shader code
+    Extract {
+        #[command(flatten)]
+        folder: Folder,
+        /// The folder for the captures
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        /// Saves every draw, as for one that the driver refuses
+        #[arg(long)]
+        all: bool,
+    },
     /// Drops derived data, least recently used first
     Trim {
         #[command(flatten)]
@@ -81,6 +92,12 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
             let records = open_existing(&folder.cache)?.export(file)?;
             let text = format!("exported {records} records to {}; they contain the game's shader code", file.display());
             output.say(&text, &json!({ "records": records }))?;
+        }
+        Action::Extract { folder, out, all } => {
+            return super::extract::run(&open_existing(&folder.cache)?, out, *all, |path, message| {
+                let case = path.display().to_string();
+                output.say(&format!("{case}: {message}"), &json!({ "case": case, "message": message }))
+            });
         }
         Action::Trim { folder, max_bytes, keep_pipelines } => {
             let cache = open_existing(&folder.cache)?;

@@ -6,6 +6,7 @@ pub mod completions;
 pub mod diff;
 pub mod disasm;
 mod examples;
+mod extract;
 pub mod generate;
 pub mod inspect;
 pub mod prewarm;

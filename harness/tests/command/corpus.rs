@@ -1,4 +1,6 @@
 //! The captures in `passing.txt` keep passing.
+//!
+//! To renew the list, in `shaders-corpus/captures`: `gcn2vk run --validate * | sed -n 's/^pass  //p'`.
 
 use emu_shader::{Host, Options, Translator};
 use gcn2vk::translation::GuestState;

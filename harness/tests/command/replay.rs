@@ -123,3 +123,14 @@ fn each_benchmark_gives_its_keys() {
     }
     check("bench compile cases --sources sources", 2, &["first_draw_ms", "new_state_ms", "whole_ms", "source_ms"]);
 }
+
+#[test]
+fn a_refused_draw_is_saved_as_a_capture_that_is_refused_alike() {
+    let workspace = Workspace::with(&[SAXPY, TRIANGLE]);
+    workspace.edit("saxpy.gfx7-aco", break_code);
+    let played = workspace.exits(1, "run cases --cache c");
+    assert_eq!(workspace.succeeds("cache extract --cache c --out report").rows.len(), 1);
+    assert_eq!(workspace.exits(1, "run report").rows[0]["message"], played.rows[0]["message"]);
+    assert_eq!(workspace.succeeds("cache extract --cache c --out all --all").rows.len(), 2);
+    assert_eq!(workspace.exits(1, "bench translate all --repeat 1").rows.len(), 2);
+}

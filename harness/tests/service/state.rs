@@ -94,6 +94,12 @@ fn random_state_is_drawn_or_refused_without_a_validation_message() {
                 *capture.registers.entry(offset).or_default() ^= flips;
                 (offset, capture.registers[&offset])
             });
+            let state = GuestState::new(&capture);
+            let viewports = |context: &mut Context| {
+                let (_, values) = state.prepare(context, Wait::Forever).ok()?.state()?;
+                Some(format!("{:?} {:?}", values.viewports(), values.scissors()))
+            };
+            assert_eq!(viewports(&mut context), viewports(&mut service.context(state.isa)), "{changes:x?}");
             match run(device, &mut context, &capture) {
                 Ok(_) => drawn += 1,
                 Err(error @ (RunError::Service(emu_gpu::Error::Panic(_)) | RunError::Vulkan(_))) => {

@@ -236,23 +236,20 @@ fn component_order(lifter: &mut Lifter<'_, '_>, target: u32) -> [u8; 4] {
 
 /// Whether target 0 blends, with a factor from 15 to 18.
 fn is_dual_source(lifter: &mut Lifter<'_, '_>) -> Result<bool> {
-    let b = &mut *lifter.b;
     let equations = [
         (blend::ENABLE, [blend::COLOR_SRCBLEND, blend::COLOR_DESTBLEND]),
         (blend::SEPARATE_ALPHA_BLEND, [blend::ALPHA_SRCBLEND, blend::ALPHA_DESTBLEND]),
     ];
-    let dual = equations.into_iter().rev().fold(Value::FALSE, |later, (enable, factors)| {
-        let any = factors.into_iter().fold(later, |any, factor| {
-            let factor = b.register_field(factor);
-            let number = b.sub(factor, 15);
-            let second = b.ult(number, 4);
-            b.either(any, second)
-        });
-        let enable = b.register_field(enable);
-        let enabled = b.ne(enable, 0);
-        b.both(enabled, any)
-    });
-    Ok(lifter.job.guard(b, dual, 1)? != 0)
+    // The enables are asked last, so that ordinary blending can be switched without a new variant.
+    for (enable, factors) in equations {
+        for factor in factors {
+            let pair = Field::new(factor.dword, factor.shift + 1, factor.width - 1);
+            if lifter.field_is(factor, 15)? || lifter.field_is(pair, 16 / 2)? || lifter.field_is(factor, 18)? {
+                return Ok(lifter.job.flag(blend::ENABLE) && lifter.job.flag(enable));
+            }
+        }
+    }
+    Ok(false)
 }
 
 /// One half of a compressed export. Unless `exact`, a float that was just packed is taken as it was.

@@ -38,7 +38,7 @@ fn warm_draws_allocate_nothing() {
         let moved = (1..).zip(names).map(|(index, name)| with_code_at(&load(name), 0x80_0000_0000 + (index << 28)));
         let states = Vec::from_iter(moved.map(|capture| GuestState::new(&capture)));
         let mut context = service.context(states[0].isa);
-        let mut frame = || states.iter().for_each(|state| drop(state.prepare(&mut context, Wait::Forever).unwrap()));
+        let mut frame = || states.iter().for_each(|state| assert!(state.prepare(&mut context, Wait::Forever).is_ok()));
         let cold = ALLOCATIONS.get();
         frame();
         let warm = ALLOCATIONS.get();

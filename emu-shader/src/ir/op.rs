@@ -277,7 +277,8 @@ operations! {
     DToS (D) -> U = Core(ConvertFToS);
 
     // Memory.
-    /// The range of memory with this low address, high address and size in bytes.
+    /// The range of memory with this low address, high address and size in bytes. If the CPU cannot compute it, a
+    /// fourth operand may spread it: its dwords then lie `4 << n` bytes apart.
     Buffer (U, U, U) -> V = Own(Memory), CPU, HANDLE;
     /// As many dwords as the immediate says, at a byte offset in a buffer that this draw does not change.
     ScalarLoad (V, U) -> V = Own(Memory), CPU;

@@ -70,13 +70,15 @@ pub fn buffer(rng: &mut Rng, isa: Isa, op: Op) -> Case {
         56 + scalar_offset
     };
     let records = if counts_bytes { rng.u32(20..34) * SLOT + end } else { pick(rng, &[0, 21, 29, 32, 40]) };
+    // An access that leaves a wider element is not allowed, and has a meaning only where the CPU knows the V#.
+    let element = if case.chosen_on_gpu { 1 } else { rng.u32(1..4) };
     let mut last = format_code(rng, |code| Format::of_buffer(isa, code)) << Descriptor::FORMAT.shift;
     last |= if rng.bool() {
         0o7654
     } else {
         (0..4).map(|component| pick(rng, &[0, 1, 4, 5, 6, 7]) << (3 * component)).sum()
     };
-    last |= u32::from(adds_lane) << 23 | rng.u32(..4) << 21 | if rdna { check << 28 } else { rng.u32(1..4) << 19 };
+    last |= u32::from(adds_lane) << 23 | rng.u32(..4) << 21 | if rdna { check << 28 } else { element << 19 };
     case.descriptor = [base, stride << 16 | u32::from(swizzled && !addr64) << 31, records, last];
 
     let loads = name.contains("load");

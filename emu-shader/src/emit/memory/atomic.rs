@@ -3,16 +3,18 @@
 use emu_spirv::spv::{self, GlslStd450Op as Gl, MemorySemantics, Scope, StorageClass};
 use emu_spirv::{Builder, Exit, Id};
 
+use super::Request;
 use super::site::{Home, Site};
 use crate::emit::Emitter;
 use crate::error::{Result, host_lacks};
-use crate::ir::{Access, Atomic, Class, Value};
+use crate::ir::{Atomic, Class, Value};
 
 impl Emitter<'_, '_> {
-    pub(super) fn atomic_at(&mut self, value: Value, site: &Site, access: Access, data: &[Value]) -> Result {
-        let (dwords, host) = (access.dwords(), self.job.host);
-        let private = matches!(site.home, Home::Array { storage: StorageClass::Private, .. });
-        if dwords == 2 && !(host.int64 && (host.int64_atomics || private)) {
+    pub(super) fn atomic_at(&mut self, value: Value, request: &Request<'_>, site: Option<Site>) -> Result {
+        let (Request { access, data, .. }, host) = (*request, self.job.host);
+        let private = site.filter(|site| matches!(site.home, Home::Array { storage: StorageClass::Private, .. }));
+        let (dwords, returns) = (access.dwords(), self.schedule.parts(value)[0] != 0);
+        if dwords == 2 && !(host.int64 && (host.int64_atomics || private.is_some())) {
             return Err(host_lacks("64-bit atomics"));
         }
         let ty = self.spirv.int(32 * dwords, false);
@@ -24,17 +26,20 @@ impl Emitter<'_, '_> {
             };
         }
         let change = |this: &mut Self, pointer| {
-            let [data, second] = operands;
-            Some(if private {
-                let high = (dwords == 2).then(|| this.pointer_to(site, 1, ty));
-                change_privately(this.spirv, pointer, high, access.atomic, operands)
-            } else {
-                this.atomic(pointer, access.atomic, data, second)
-            })
+            let old = match private.filter(|_| dwords == 2) {
+                Some(site) => {
+                    let halves = [pointer, this.pointer_to(&site, 1, ty)];
+                    change_pair(this.spirv, halves, access.atomic, operands)
+                }
+                None => this.atomic(pointer, access.atomic, operands[0], operands[1]),
+            };
+            returns.then_some(old)
         };
-        if self.schedule.parts(value)[0] == 0 {
-            self.with_pointer(site, 0, ty, |this, pointer| change(this, pointer).and(None));
-        } else if let Some(mut old) = self.with_pointer(site, 0, ty, change) {
+        let old = match site {
+            Some(site) => self.with_pointer(&site, 0, ty, change),
+            None => self.paged_span(request, 0).map(|span| self.with_mapped(span, ty, change))?,
+        };
+        if let Some(mut old) = old {
             if dwords == 2 {
                 let pair = self.vector_type(Class::U, 2);
                 old = self.spirv.bitcast(pair, old);
@@ -55,7 +60,14 @@ impl Emitter<'_, '_> {
     pub fn atomic(&mut self, pointer: Id, atomic: Atomic, data: Id, second: Id) -> Id {
         let spirv = &mut *self.spirv;
         let ty = spirv.type_of(data);
-        let in_lds = matches!(spirv.pointee(spirv.type_of(pointer)), Some((StorageClass::Workgroup, _)));
+        let storage = spirv.pointee(spirv.type_of(pointer)).map(|(storage, _)| storage);
+        if storage == Some(StorageClass::Private) {
+            let old = spirv.load(pointer);
+            let new = changed(spirv, atomic, old, data, second);
+            spirv.store(pointer, new);
+            return old;
+        }
+        let in_lds = storage == Some(StorageClass::Workgroup);
         // The guest orders its accesses by waiting for them, which leaves no trace in the code that is lifted.
         let orders = self.memory.communicates && !in_lds;
         let scope = if in_lds { Scope::Workgroup } else { Scope::Device };
@@ -92,22 +104,16 @@ impl Emitter<'_, '_> {
     }
 }
 
-/// Changes one or two dwords that no other invocation can see, and returns their old value.
-fn change_privately(spirv: &mut Builder, low: Id, high: Option<Id>, atomic: Atomic, [data, second]: [Id; 2]) -> Id {
-    let mut old = spirv.load(low);
-    if let Some(high) = high {
-        let halves = [old, spirv.load(high)];
-        let pair = spirv.concatenate(&halves);
-        old = spirv.bitcast(spirv.type_of(data), pair);
-        let new = changed(spirv, atomic, old, data, second);
-        let new = spirv.bitcast(spirv.type_of(pair), new);
-        for (index, pointer) in (0..).zip([low, high]) {
-            let half = spirv.extract(new, &[index]);
-            spirv.store(pointer, half);
-        }
-    } else {
-        let new = changed(spirv, atomic, old, data, second);
-        spirv.store(low, new);
+/// Changes two dwords that no other invocation can see, and returns their old value.
+fn change_pair(spirv: &mut Builder, pointers: [Id; 2], atomic: Atomic, [data, second]: [Id; 2]) -> Id {
+    let halves = pointers.map(|pointer| spirv.load(pointer));
+    let pair = spirv.concatenate(&halves);
+    let old = spirv.bitcast(spirv.type_of(data), pair);
+    let new = changed(spirv, atomic, old, data, second);
+    let new = spirv.bitcast(spirv.type_of(pair), new);
+    for (index, pointer) in (0..).zip(pointers) {
+        let half = spirv.extract(new, &[index]);
+        spirv.store(pointer, half);
     }
     old
 }

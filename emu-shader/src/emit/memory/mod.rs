@@ -59,11 +59,12 @@ impl<'a> Emitter<'a, '_> {
             }
             _ => {
                 let request = self.request(value);
-                let site = self.locate(&request)?;
-                match (request.op.is(nature::EFFECT), request.op.is(nature::READS)) {
-                    (false, _) => self.load_parts(value, &site, request.access),
-                    (true, false) => self.store_parts(&site, request.access, request.data),
-                    (true, true) => self.atomic_at(value, &site, request.access, request.data)?,
+                match (request.op.is(nature::EFFECT), request.op.is(nature::READS), self.locate(&request)?) {
+                    (false, _, Some(site)) => self.load_parts(value, &site, request.access),
+                    (false, _, None) => self.load_paged(value, &request)?,
+                    (true, false, Some(site)) => self.store_parts(&site, request.access, request.data),
+                    (true, false, None) => self.store_paged(&request)?,
+                    (true, true, site) => self.atomic_at(value, &request, site)?,
                 }
             }
         }
@@ -108,14 +109,15 @@ impl<'a> Emitter<'a, '_> {
         self.guard_alignments()
     }
 
-    fn locate(&mut self, request: &Request<'_>) -> Result<Site> {
+    /// `None` if only the page table can tell.
+    #[inline]
+    fn locate(&mut self, request: &Request<'_>) -> Result<Option<Site>> {
         match request.op {
-            Op::ScalarLoad | Op::Load | Op::Store | Op::Atomic if self.is_bound(request.resource) => {
-                self.buffer_site(request)
+            Op::ScalarLoad | Op::Load | Op::Store | Op::Atomic => {
+                self.is_bound(request.resource).then(|| self.buffer_site(request)).transpose()
             }
-            Op::ScalarLoad | Op::Load | Op::Store | Op::Atomic => self.paged_site(request),
-            Op::LdsLoad | Op::LdsStore | Op::LdsAtomic => self.lds_site(request),
-            _ => Ok(self.scratch_site(request)),
+            Op::LdsLoad | Op::LdsStore | Op::LdsAtomic => self.lds_site(request).map(Some),
+            _ => Ok(Some(self.scratch_site(request))),
         }
     }
 

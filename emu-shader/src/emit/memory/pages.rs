@@ -3,65 +3,115 @@
 use emu_spirv::spv::{self, Decoration, GlslStd450Op, LoopControl, MemoryAccess, StorageClass};
 use emu_spirv::{Builder, Exit, Id};
 
+use smallvec::SmallVec;
+
 use super::Request;
-use super::site::{Home, Site, Sum};
+use super::site::Sum;
 use crate::emit::Emitter;
 use crate::error::{Result, host_lacks};
-use crate::ir::{Class, Value};
+use crate::ir::{Atomic, Class, Value};
 use crate::{Resource, page_table};
 
 #[derive(Default)]
 pub(super) struct Pages {
     pub written: bool,
     /// Gives the device address of a guest address, and how many bytes are mapped from there on, up to a page.
-    find: Id,
-    /// The functions that load, and those that store, one to four dwords.
-    movers: [[Option<Id>; 4]; 2],
+    find: Option<Id>,
+    /// For loads and for stores: the function that moves single bytes, and those that move one to four dwords.
+    movers: [[Option<Id>; 5]; 2],
+}
+
+/// Where an access goes.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    /// The guest address of the first byte, in 64 bits.
+    address: Id,
+    /// A dword is in range if it starts within this many bytes of the data.
+    allowed: Id,
+    /// Each dword lies `4 << spread` bytes after the one before.
+    spread: Id,
+}
+
+impl Span {
+    fn of_parameters(function: emu_spirv::Function) -> Self {
+        Self { address: function.parameter(0), allowed: function.parameter(1), spread: function.parameter(2) }
+    }
 }
 
 impl Emitter<'_, '_> {
-    pub(super) fn paged_site(&mut self, request: &Request<'_>) -> Result<Site> {
-        if self.memory.pages.find == 0 {
-            if !(self.job.host.device_addresses && self.job.host.int64) {
-                return Err(host_lacks("device addresses, for a pointer or a V# that the GPU computes"));
-            }
-            self.memory.pages.find = self.declare_find();
+    /// The span of a request, without its first `skipped` bytes.
+    pub(super) fn paged_span(&mut self, request: &Request<'_>, skipped: u32) -> Result<Span> {
+        if !(self.job.host.device_addresses && self.job.host.int64) {
+            return Err(host_lacks("device addresses, for a pointer or a V# that the GPU computes"));
         }
-        let [low, high, size] = [0, 1, 2].map(|index| self.function.arg(request.resource, index));
-        let (long, uint) = (self.spirv.int(64, false), self.spirv.u32());
-        let mut address = self.join_halves(low, high);
+        let (handle, access) = (self.function.args(request.resource), request.access);
         let offset = match self.function.as_const(request.address) {
-            Some(constant) => Sum::constant(constant.wrapping_add(request.access.offset)),
-            None => Sum { id: Some(self.uint(request.address)), constant: request.access.offset },
+            Some(constant) => Sum::constant(constant),
+            None => Sum::of(self.uint(request.address)),
+        };
+        let (offset, spread) = (offset.plus(access.offset + skipped), handle.get(3).copied().unwrap_or(Value::ZERO));
+        let mut span = Span {
+            address: self.join_halves(handle[0], handle[1]),
+            allowed: self.uint(handle[2]),
+            spread: self.uint(spread),
         };
         if !offset.is_zero() {
-            let distance = if offset.id.is_some() {
-                let distance = self.total(offset);
-                self.spirv.u_convert(long, distance)
-            } else {
-                self.spirv.const_u64(offset.constant.into())
-            };
-            address = self.spirv.i_add(address, distance);
+            let (bytes, long) = (self.total(offset), self.spirv.int(64, false));
+            let distance =
+                if spread == Value::ZERO { bytes } else { self.spirv.shift_left_logical(bytes, span.spread) };
+            let distance = self.spirv.u_convert(long, distance);
+            span.address = self.spirv.i_add(span.address, distance);
+            if handle[2] != Value::ONES {
+                let passed = self.least(span.allowed, bytes);
+                span.allowed = self.spirv.i_sub(span.allowed, passed);
+            }
         }
-        let counts = request.access.unaligned || request.access.bytes < 4;
-        let wanted = 2 * u32::from(counts);
-        let zeros = self
-            .low_zeros(low, wanted)
-            .min(self.low_zeros(request.address, wanted))
-            .min(request.access.offset.trailing_zeros());
-        let low_bits = if counts && zeros < 2 { Sum::of(self.spirv.u_convert(uint, address)) } else { Sum::default() };
-        let skew = self.skew(request, low_bits, zeros);
-        let limit = (size != Value::ONES).then(|| {
-            let (size, offset) = (self.uint(size), self.total(offset));
-            let passed = self.least(size, offset);
-            let (room, most) = (self.op(spv::Op::ISub, Class::U, &[size, passed]), self.spirv.const_u32(1 << 16));
-            let room = self.least(room, most);
-            let Some(skew) = skew.id else { return Sum::of(room) };
-            // The limit counts from the start of the first dword, but stays 0 if there is no room.
-            let (end, cap) = (self.once(spv::Op::IAdd, Class::U, room, skew), self.once_with(spv::Op::IMul, room, 4));
-            Sum::of(self.least(end, cap))
-        });
-        Ok(Site { home: Home::Paged(address), byte: Sum::default(), zeros, skew, limit })
+        if !access.unaligned {
+            let kept = self.spirv.const_u64(!u64::from(access.bytes.min(4) - 1));
+            span.address = self.spirv.bitwise_and(span.address, kept);
+        }
+        Ok(span)
+    }
+
+    pub(super) fn load_paged(&mut self, value: Value, request: &Request<'_>) -> Result {
+        let read = u32::from(self.schedule.parts(value)[0]);
+        for first in [0, 4, 8, 12].into_iter().filter(|first| read >> first & 15 != 0) {
+            let (span, count) = (self.paged_span(request, 4 * first)?, (read >> first & 15).ilog2() + 1);
+            let loaded = self.move_paged(span, request.access.bytes.min(4 * count), None);
+            self.define_parts(value, first, 4, loaded, Class::U);
+        }
+        Ok(())
+    }
+
+    pub(super) fn store_paged(&mut self, request: &Request<'_>) -> Result {
+        let (span, ty) = (self.paged_span(request, 0)?, self.vector_type(Class::U, 4));
+        let parts = [0, 1, 2, 3].map(|index| self.uint(request.data.get(index).copied().unwrap_or(Value::ZERO)));
+        let data = self.spirv.construct(ty, &parts);
+        self.move_paged(span, request.access.bytes, Some(data));
+        Ok(())
+    }
+
+    /// Runs `body` on a pointer to the start of a span, if that is in range and mapped. Its result is otherwise zero.
+    pub(super) fn with_mapped(
+        &mut self,
+        span: Span,
+        element: Id,
+        body: impl FnOnce(&mut Self, Id) -> Option<Id>,
+    ) -> Option<Id> {
+        let [device, room] = self.look_up(span.address);
+        let usable = self.least(room, span.allowed);
+        let valid = self.with_number(spv::Op::INotEqual, Class::B, usable, 0);
+        self.only_if(Some(valid), None, |this| {
+            let pointer = pointer_at(this.spirv, device, element);
+            body(this, pointer)
+        })
+    }
+
+    fn look_up(&mut self, address: Id) -> [Id; 2] {
+        let find = self.memory.pages.find.unwrap_or_else(|| self.declare_find());
+        self.memory.pages.find = Some(find);
+        let found = self.spirv.call(find, &[address]);
+        [0, 1].map(|part| self.spirv.extract(found, &[part]))
     }
 
     fn declare_find(&mut self) -> Id {
@@ -74,7 +124,7 @@ impl Emitter<'_, '_> {
         self.spirv.decorate(table, Decoration::NonWritable, &[]);
         self.spirv.function(result, &[long], |spirv, function| {
             let [mask, free, page_bytes] =
-                [page_table::ADDRESS_MASK & !3, 0, 1 << page_table::PAGE_BITS].map(|number| spirv.const_u64(number));
+                [page_table::ADDRESS_MASK, 0, 1 << page_table::PAGE_BITS].map(|number| spirv.const_u64(number));
             let [zero, one, page_bits, factor, shift] =
                 [0, 1, page_table::PAGE_BITS, page_table::HASH_FACTOR, page_table::HASH_SHIFT]
                     .map(|number| spirv.const_u32(number));
@@ -102,100 +152,134 @@ impl Emitter<'_, '_> {
         })
     }
 
-    fn dword_address(&mut self, base: Id, dword: u32) -> Id {
-        if dword == 0 {
-            return base;
+    /// Stores `data`, or loads. Either way the bytes are the first of four dwords.
+    fn move_paged(&mut self, span: Span, bytes: u32, data: Option<Id>) -> Id {
+        if bytes < 4 {
+            self.move_bytes(span, bytes, data)
+        } else {
+            self.call_mover(bytes as usize / 4, span, None, data)
         }
-        let distance = self.spirv.const_u64(4 * u64::from(dword));
-        self.spirv.i_add(base, distance)
     }
 
-    /// Runs `body` on a pointer to a dword after `base`, if that is mapped. Its result is otherwise zero.
-    pub(super) fn with_mapped(
-        &mut self,
-        base: Id,
-        dword: u32,
-        element: Id,
-        body: impl FnOnce(&mut Self, Id) -> Option<Id>,
-    ) -> Option<Id> {
-        let address = self.dword_address(base, dword);
-        let [device, room] = find(self.spirv, self.memory.pages.find, address);
-        let mapped = self.with_number(spv::Op::INotEqual, Class::B, room, 0);
-        self.only_if(Some(mapped), None, |this| {
-            let pointer = pointer_at(this.spirv, device, element);
-            body(this, pointer)
-        })
+    fn move_bytes(&mut self, span: Span, bytes: u32, data: Option<Id>) -> Id {
+        let bytes = self.spirv.const_u32(bytes);
+        self.call_mover(0, span, Some(bytes), data)
     }
 
-    /// Stores `data`, or loads, `count` dwords from the dword `first` after `base`, as far as they are below `limit`.
-    pub(super) fn move_paged(&mut self, base: Id, limit: Option<Sum>, first: u32, count: u32, data: Option<Id>) -> Id {
-        let (stores, width) = (data.is_some(), count as usize - 1);
-        let mover =
-            self.memory.pages.movers[usize::from(stores)][width].unwrap_or_else(|| self.declare_mover(count, stores));
-        self.memory.pages.movers[usize::from(stores)][width] = Some(mover);
-        let allowed =
-            self.total(limit.map_or(Sum::constant(4 * count), |limit| limit.plus((4 * first).wrapping_neg())));
-        let arguments = [self.dword_address(base, first), allowed, data.unwrap_or(0)];
-        self.spirv.call(mover, &arguments[..2 + usize::from(stores)])
-    }
-
-    /// Its parameters are the address, the signed number of bytes that are in range, and the data if it stores.
-    /// It moves all dwords at once if it can, and otherwise one at a time.
-    fn declare_mover(&mut self, count: u32, stores: bool) -> Id {
-        let (long, uint, void, finder) =
-            (self.spirv.int(64, false), self.spirv.u32(), self.spirv.void(), self.memory.pages.find);
-        let ty = if count == 1 { uint } else { self.spirv.vector(uint, count) };
-        let volatile = if self.memory.communicates { MemoryAccess::VOLATILE } else { MemoryAccess::NONE };
-        let flags = (MemoryAccess::ALIGNED | volatile).bits();
-        let transfer = move |spirv: &mut Builder, device: Id, data: Id| {
-            let ty = spirv.type_of(data);
-            let pointer = pointer_at(spirv, device, ty);
-            if stores {
-                spirv.op_void(spv::Op::Store, &[pointer, data, flags, 4]);
-                return data;
-            }
-            spirv.op(spv::Op::Load, ty, &[pointer, flags, 4])
-        };
-        let (result, parameters) = (if stores { void } else { ty }, [long, uint, ty]);
-        self.spirv.function(result, &parameters[..2 + usize::from(stores)], |spirv, function| {
-            let [zero, two, four, before_last] = [0, 2, 4, 4 * count - 4].map(|number| spirv.const_u32(number));
-            let (address, allowed) = (function.parameter(0), function.parameter(1));
-            let data = if stores { function.parameter(2) } else { spirv.const_null(ty) };
-            let [device, room] = find(spirv, finder, address);
-            let room = spirv.glsl(GlslStd450Op::SMin, uint, &[room, allowed]);
-            let whole = spirv.s_less_than(before_last, room);
-            let in_pieces = |spirv: &mut Builder| {
-                spirv.repeat_with(LoopControl::DONT_UNROLL, &[zero, data], |spirv, carried| {
-                    let (offset, data) = (carried[0], carried[1]);
-                    let (distance, index) = (spirv.u_convert(long, offset), spirv.shift_right_logical(offset, two));
-                    let address = spirv.i_add(address, distance);
-                    let [device, room] = find(spirv, finder, address);
-                    let (mapped, within) = (spirv.i_not_equal(room, zero), spirv.s_less_than(offset, allowed));
-                    let (valid, old) = (spirv.logical_and(mapped, within), spirv.vector_extract_dynamic(data, index));
-                    let new = spirv.if_else(
-                        valid,
-                        |spirv| Exit::Next(vec![transfer(spirv, device, old)]),
-                        |_| Exit::Next(vec![old]),
-                    );
-                    let (data, done) =
-                        (spirv.vector_insert_dynamic(data, new[0], index), spirv.i_equal(offset, before_last));
-                    spirv.break_if(done, &[data]);
-                    Exit::Continue(vec![spirv.i_add(offset, four), data])
-                })
+    fn call_mover(&mut self, dwords: usize, span: Span, bytes: Option<Id>, data: Option<Id>) -> Id {
+        let arguments: SmallVec<[Id; 5]> =
+            [span.address, span.allowed, span.spread].into_iter().chain(bytes).chain(data).collect();
+        let (stores, quad) = (usize::from(data.is_some()), self.vector_type(Class::U, 4));
+        let mover = self.memory.pages.movers[stores][dwords].unwrap_or_else(|| {
+            let parameters = Vec::from_iter(arguments.iter().map(|&argument| self.spirv.type_of(argument)));
+            let function = self.spirv.begin_function(quad, &parameters);
+            let (span, data) = (Span::of_parameters(function), data.map(|_| function.parameter(arguments.len() - 1)));
+            let result = match dwords {
+                0 => self.byte_loop(span, function.parameter(3), data),
+                _ => self.move_dwords(span, dwords as u32, data),
             };
-            let moved = spirv.if_else(
-                whole,
-                |spirv| Exit::Next(vec![transfer(spirv, device, data)]),
-                |spirv| Exit::Next(if count == 1 { vec![data] } else { in_pieces(spirv) }),
-            );
-            Exit::Return((!stores).then(|| moved[0]))
+            self.spirv.op_void(spv::Op::ReturnValue, &[result]);
+            self.spirv.end_function();
+            function.id
+        });
+        self.memory.pages.movers[stores][dwords] = Some(mover);
+        self.spirv.call(mover, &arguments)
+    }
+
+    fn device_access(&self) -> u32 {
+        (MemoryAccess::ALIGNED | if self.memory.communicates { MemoryAccess::VOLATILE } else { MemoryAccess::NONE })
+            .bits()
+    }
+
+    /// Moves all dwords at once if they are aligned, side by side, mapped and in range. Otherwise it moves bytes.
+    fn move_dwords(&mut self, span: Span, count: u32, data: Option<Id>) -> Id {
+        let ([device, room], uint, quad) =
+            (self.look_up(span.address), self.spirv.u32(), self.vector_type(Class::U, 4));
+        let (usable, low) = (self.least(room, span.allowed), self.spirv.u_convert(uint, device));
+        let skew = self.with_number(spv::Op::BitwiseAnd, Class::U, low, 3);
+        let scattered = self.spirv.bitwise_or(skew, span.spread);
+        let together = self.with_number(spv::Op::IEqual, Class::B, scattered, 0);
+        let fits = self.with_number(spv::Op::UGreaterThanEqual, Class::B, usable, 4 * count);
+        let whole = self.spirv.logical_and(together, fits);
+        let (ty, flags) = (if count == 1 { uint } else { self.spirv.vector(uint, count) }, self.device_access());
+        self.only_if(Some(whole), None, |this| {
+            let (pointer, spirv) = (pointer_at(this.spirv, device, ty), &mut *this.spirv);
+            let result = data.unwrap_or_else(|| {
+                let mut parts = [spirv.const_u32(0); 4];
+                parts[0] = spirv.op(spv::Op::Load, ty, &[pointer, flags, 4]);
+                if count == 4 { parts[0] } else { spirv.construct(quad, &parts[..5 - count as usize]) }
+            });
+            if let Some(data) = data {
+                let used = if count == 1 {
+                    spirv.extract(data, &[0])
+                } else {
+                    spirv.swizzle(data, &[0, 1, 2, 3][..count as usize])
+                };
+                spirv.op_void(spv::Op::Store, &[pointer, used, flags, 4]);
+            }
+            spirv.op_void(spv::Op::ReturnValue, &[result]);
+            None
+        });
+        let (any, zeros) = (self.with_number(spv::Op::INotEqual, Class::B, usable, 0), self.spirv.const_null(quad));
+        self.only_if(Some(any), None, |this| Some(this.move_bytes(span, 4 * count, data))).unwrap_or(zeros)
+    }
+
+    /// Moves one byte after another, each by way of the dword that it is in.
+    fn byte_loop(&mut self, span: Span, bytes: Id, data: Option<Id>) -> Id {
+        let (quad, uint) = (self.vector_type(Class::U, 4), self.spirv.u32());
+        let [zero, one] = [0, 1].map(|number| self.spirv.const_u32(number));
+        let (before, zeros) = (self.spirv.current_block(), self.spirv.const_null(quad));
+        let [header, body, latch, done, next, gathered] = [(); 6].map(|()| self.spirv.id());
+        self.spirv.op_void(spv::Op::Branch, &[header]);
+        self.spirv.label(header);
+        let byte = self.spirv.op(spv::Op::Phi, uint, &[zero, before, next, latch]);
+        let so_far = self.spirv.op(spv::Op::Phi, quad, &[zeros, before, gathered, latch]);
+        self.spirv.op_void(spv::Op::LoopMerge, &[done, latch, LoopControl::DONT_UNROLL.bits()]);
+        self.spirv.op_void(spv::Op::Branch, &[body]);
+        self.spirv.label(body);
+        let moved = self.move_byte(span, byte, data.unwrap_or(so_far), data.is_some());
+        self.spirv.op_void(spv::Op::Branch, &[latch]);
+        self.spirv.label(latch);
+        self.spirv.op_with_id(spv::Op::CopyObject, quad, gathered, &[moved]);
+        self.spirv.op_with_id(spv::Op::IAdd, uint, next, &[byte, one]);
+        let more = self.spirv.u_less_than(next, bytes);
+        self.spirv.op_void(spv::Op::BranchConditional, &[more, header, done]);
+        self.spirv.label(done);
+        gathered
+    }
+
+    /// Stores a byte of `data`, or returns `data` with that byte loaded.
+    fn move_byte(&mut self, span: Span, byte: Id, data: Id, stores: bool) -> Id {
+        let (long, uint, flags) = (self.spirv.int(64, false), self.spirv.u32(), self.device_access());
+        let spirv = &mut *self.spirv;
+        let [two, three, eight, ones] = [2, 3, 8, 0xff].map(|number| spirv.const_u32(number));
+        let (index, within) = (spirv.shift_right_logical(byte, two), spirv.bitwise_and(byte, three));
+        let (start, place) = (spirv.i_sub(byte, within), spirv.i_mul(within, eight));
+        let distance = spirv.shift_left_logical(start, span.spread);
+        let distance = spirv.i_add(distance, within);
+        let distance = spirv.u_convert(long, distance);
+        let (address, dwords) = (spirv.i_add(span.address, distance), spirv.const_u64(!3));
+        let (low, passed) =
+            (spirv.u_convert(uint, address), spirv.glsl(GlslStd450Op::UMin, uint, &[span.allowed, start]));
+        let (skew, dword) = (spirv.bitwise_and(low, three), spirv.vector_extract_dynamic(data, index));
+        let shift = spirv.i_mul(skew, eight);
+        let around =
+            Span { address: spirv.bitwise_and(address, dwords), allowed: spirv.i_sub(span.allowed, passed), ..span };
+        let loaded = self.with_mapped(around, uint, |this, pointer| {
+            if !stores {
+                return Some(this.spirv.op(spv::Op::Load, uint, &[pointer, flags, 4]));
+            }
+            let bits = this.op(spv::Op::BitFieldUExtract, Class::U, &[dword, place, eight]);
+            let [mask, bits] = [ones, bits].map(|id| this.spirv.shift_left_logical(id, shift));
+            this.atomic(pointer, Atomic::MaskOr, mask, bits);
+            None
+        });
+        loaded.map_or(data, |loaded| {
+            let bits = self.spirv.shift_right_logical(loaded, shift);
+            let dword = self.op(spv::Op::BitFieldInsert, Class::U, &[dword, bits, place, eight]);
+            self.spirv.vector_insert_dynamic(data, dword, index)
         })
     }
-}
-
-fn find(spirv: &mut Builder, finder: Id, address: Id) -> [Id; 2] {
-    let found = spirv.call(finder, &[address]);
-    [0, 1].map(|part| spirv.extract(found, &[part]))
 }
 
 fn pointer_at(spirv: &mut Builder, device: Id, pointee: Id) -> Id {

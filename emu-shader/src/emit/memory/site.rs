@@ -45,8 +45,6 @@ pub(super) enum Home {
     /// An array of dwords, from the dword that `first` gives. If it has `spares`, the dword at the limit stays zero
     /// and the one after it takes stores that are out of range.
     Array { variable: Id, storage: StorageClass, first: Option<Id>, spares: bool },
-    /// Guest memory from this 64-bit address on, which is a multiple of 4.
-    Paged(Id),
 }
 
 #[derive(Clone, Copy)]
@@ -172,7 +170,7 @@ impl Emitter<'_, '_> {
     }
 
     /// The low bits of an address that count. If the computed part has any, the constant has none.
-    pub(super) fn skew(&mut self, request: &Request<'_>, byte: Sum, zeros: u32) -> Sum {
+    fn skew(&mut self, request: &Request<'_>, byte: Sum, zeros: u32) -> Sum {
         let counted = if request.access.unaligned { 3 } else { 4u32.saturating_sub(request.access.bytes) };
         match byte.id {
             Some(id) if zeros < 2 && counted != 0 => Sum::of(self.once_with(spv::Op::BitwiseAnd, id, counted)),
@@ -231,12 +229,9 @@ impl Emitter<'_, '_> {
         body: impl FnOnce(&mut Self, Id) -> Option<Id>,
     ) -> Option<Id> {
         let valid = self.within_limit(site, dword);
-        self.only_if(valid, None, |this| match site.home {
-            Home::Paged(base) => this.with_mapped(base, dword, element, body),
-            _ => {
-                let pointer = this.pointer_to(site, dword, element);
-                body(this, pointer)
-            }
+        self.only_if(valid, None, |this| {
+            let pointer = this.pointer_to(site, dword, element);
+            body(this, pointer)
         })
     }
 
@@ -248,7 +243,6 @@ impl Emitter<'_, '_> {
                 let index = self.dword_index(site, dword);
                 self.array_pointer(variable, storage, first, index)
             }
-            Home::Paged(_) => unreachable!("paged memory has a pointer only where it is mapped"),
         }
     }
 

@@ -18,15 +18,6 @@ impl Emitter<'_, '_> {
             return self.define_part(value, 0, loaded.unwrap_or(0), Class::U);
         } else if access.bytes < 4 || !site.skew.is_zero() {
             return self.load_skewed(value, site, access);
-        } else if let Home::Paged(base) = site.home {
-            let count = u32::BITS - read.leading_zeros();
-            let loaded = self.move_paged(base, site.limit, 0, count.min(4), None);
-            self.define_parts(value, 0, count.min(4), loaded, Class::U);
-            for first in (4..count).step_by(4).filter(|first| read >> first & 15 != 0) {
-                let loaded = self.move_paged(base, site.limit, first, 4, None);
-                self.define_parts(value, first, 4, loaded, Class::U);
-            }
-            return;
         }
         let class = if 2 * floats.count_ones() > read.count_ones() { Class::F } else { Class::U };
         let mut left = read;
@@ -103,8 +94,6 @@ impl Emitter<'_, '_> {
             let index = Sum::of(self.least(index, end));
             let pointer = self.array_pointer(variable, storage, first, index);
             return (self.load_through(pointer, ty, false), class);
-        } else if let Home::Paged(base) = site.home {
-            return (self.move_paged(base, site.limit, dword, 1, None), class);
         }
         let valid = self.within_limit(site, dword);
         let loaded = match (site.home, valid) {
@@ -158,12 +147,7 @@ impl Emitter<'_, '_> {
     fn load_skewed(&mut self, value: Value, site: &Site, access: Access) {
         let (count, uint) = (access.dwords(), self.spirv.u32());
         let mut dwords = [0; 5];
-        if let (Home::Paged(base), 2..) = (site.home, count) {
-            let loaded = self.move_paged(base, site.limit, 0, count, None);
-            (0..count).for_each(|dword| dwords[dword as usize] = self.spirv.extract(loaded, &[dword]));
-        } else {
-            (0..count).for_each(|dword| dwords[dword as usize] = self.load_bits(site, dword, access.coherent));
-        }
+        (0..count).for_each(|dword| dwords[dword as usize] = self.load_bits(site, dword, access.coherent));
         let Some(condition) = self.straddles(site, access) else {
             let first = match site.skew.id {
                 Some(bytes) => self.once_with(spv::Op::ShiftLeftLogical, bytes, 3),
@@ -214,7 +198,6 @@ impl Emitter<'_, '_> {
     /// Stores a value of type `ty` at a dword, if that is in range.
     fn store_one(&mut self, site: &Site, dword: u32, ty: Id, id: Id) {
         match (site.home, site.limit) {
-            (Home::Paged(base), limit) => _ = self.move_paged(base, limit, dword, self.spirv.shape(ty).1, Some(id)),
             (Home::Array { variable, storage, first, spares: true }, Some(limit)) => {
                 let mut index = self.dword_index(site, dword);
                 if let Some(valid) = self.within_limit(site, dword) {
@@ -241,8 +224,7 @@ impl Emitter<'_, '_> {
             let fits = |&width: &u32| {
                 width <= most && width as usize <= rest.len() && (site.byte.constant / 4 + dword) % width == 0
             };
-            let whole = matches!(site.home, Home::Paged(_));
-            let width = if whole { rest.len() as u32 } else { [4, 2].into_iter().find(fits).unwrap_or(1) };
+            let width = [4, 2].into_iter().find(fits).unwrap_or(1);
             let class = self.view_class(site, width, class);
             let mut parts = [0; 4];
             parts.iter_mut().zip(&rest[..width as usize]).for_each(|(id, &part)| *id = self.id(part, class));

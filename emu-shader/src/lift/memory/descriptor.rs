@@ -36,6 +36,21 @@ pub(crate) struct Operands {
     pub indexed: bool,
 }
 
+/// The record that an access goes to, and how its V# lays that out.
+struct Record {
+    /// The distance of its first byte from the base.
+    start: Value,
+    stride: Value,
+    records: Value,
+    swizzled: Value,
+    /// The bits of an offset that count within a swizzled element.
+    in_element: Value,
+    /// `1 << group` records are interleaved.
+    group: Value,
+    /// Whether the check is of the size alone, of the index, or of index and offset; and whether the record passes.
+    checks: [(Value, Value); 3],
+}
+
 /// What is accessed at an address.
 #[derive(Clone, Copy)]
 pub(super) struct Extent {
@@ -131,11 +146,16 @@ impl Lifter<'_, '_> {
                 size = self.loose_size(operands, stride, check);
             }
         }
-        let handle = self.b.op(Op::Buffer, &[words[0], words[1], size]);
+        let [low, high, ..] = words;
         for (index, fixed) in [(1, second), (3, last)] {
             words[index] = fixed.map_or(words[index], |bits| self.b.constant(bits));
         }
-        Ok(self.checked_places(Space::Global(handle), &Operands { descriptor: words, ..*operands }, extent))
+        let operands = Operands { descriptor: words, ..*operands };
+        if !self.b.is_planned(low) && second.zip(last).is_none() {
+            return Ok(smallvec![self.spread_place([low, high], &operands, extent)]);
+        }
+        let handle = self.b.op(Op::Buffer, &[low, high, size]);
+        Ok(self.checked_places(Space::Global(handle), &operands, extent))
     }
 
     /// A ring is not memory on the host, so only the V#'s way of addressing counts.
@@ -205,8 +225,8 @@ impl Lifter<'_, '_> {
         self.add_offsets(records, slack)
     }
 
-    /// The whole formula, with the range check spelt out. It folds as far as the V# is known.
-    fn checked_places(&mut self, space: Space, operands: &Operands, extent: Extent) -> Places {
+    /// The terms of the whole formula. They fold as far as the V# is known.
+    fn record(&mut self, operands: &Operands) -> Record {
         let (words, rdna, b) = (&operands.descriptor, self.isa.is_rdna(), &mut *self.b);
         let [stride, swizzled, adds_lane, group] =
             [Descriptor::STRIDE, Descriptor::SWIZZLE_ENABLE, Descriptor::ADD_TID_ENABLE, Descriptor::INDEX_STRIDE]
@@ -236,30 +256,75 @@ impl Lifter<'_, '_> {
         let member = b.mul(member, element);
         let start = b.add(start, member);
 
-        let mut places = Places::new();
-        for unit in 0..extent.units {
-            let b = &mut *self.b;
-            let offset = b.add(operands.offset, operands.immediate + 4 * unit);
-            let mut position = offset;
-            if swizzled != Value::FALSE {
-                let byte = b.and(offset, in_element);
-                let whole = b.sub(offset, byte);
-                let spread = b.shl(whole, group);
-                position = b.add(spread, byte);
-            }
-            position = b.add(start, position);
-            let raw = self.add_offsets(offset, operands.scalar_offset);
-            let b = &mut *self.b;
-            let (byte, in_record) = (b.select(swizzled, position, raw), b.ult(offset, stride));
-            let (has_byte, has_both) = (b.ult(byte, records), b.both(has_record, in_record));
-            let choices = [(unchecked, has_any), (index_checked, has_record), (both_checked, has_both)];
-            let valid = choices.into_iter().fold(has_byte, |other, (chosen, holds)| b.select(chosen, holds, other));
-            let valid = places.first().filter(|_| extent.checked_once).map_or(valid, |first| first.valid);
-            places.push(Place { valid, ..Place::new(space, self.add_offsets(position, operands.scalar_offset), 0) });
+        let checks = [(unchecked, has_any), (index_checked, has_record), (both_checked, has_record)];
+        Record { start, stride, records, swizzled, in_element, group, checks }
+    }
+
+    /// The distance of a byte of a record from the base, without the scalar offset.
+    fn position(&mut self, record: &Record, offset: Value) -> Value {
+        let b = &mut *self.b;
+        if record.swizzled == Value::FALSE {
+            return b.add(record.start, offset);
         }
-        if swizzled == Value::FALSE && places.iter().all(|place| place.valid == places[0].valid) {
+        let byte = b.and(offset, record.in_element);
+        let whole = b.sub(offset, byte);
+        let spread = b.shl(whole, record.group);
+        let within = b.add(spread, byte);
+        b.add(record.start, within)
+    }
+
+    /// The offset of a dword in its record, its position, and what the check of bytes compares with the size.
+    fn locate_dword(&mut self, record: &Record, operands: &Operands, dword: u32) -> [Value; 3] {
+        let offset = self.b.add(operands.offset, operands.immediate + 4 * dword);
+        let (position, raw) = (self.position(record, offset), self.add_offsets(offset, operands.scalar_offset));
+        [offset, self.add_offsets(position, operands.scalar_offset), self.b.select(record.swizzled, position, raw)]
+    }
+
+    /// A place for each dword that needs one, with the range check spelt out.
+    fn checked_places(&mut self, space: Space, operands: &Operands, extent: Extent) -> Places {
+        let (record, mut places) = (self.record(operands), Places::new());
+        for unit in 0..extent.units {
+            let ([offset, position, byte], mut checks) = (self.locate_dword(&record, operands, unit), record.checks);
+            let b = &mut *self.b;
+            let (has_byte, in_record) = (b.ult(byte, record.records), b.ult(offset, record.stride));
+            checks[2].1 = b.both(checks[2].1, in_record);
+            let valid = checks.into_iter().fold(has_byte, |other, (chosen, holds)| b.select(chosen, holds, other));
+            let valid = places.first().filter(|_| extent.checked_once).map_or(valid, |first| first.valid);
+            places.push(Place { valid, ..Place::new(space, position, 0) });
+        }
+        if record.swizzled == Value::FALSE && places.iter().all(|place| place.valid == places[0].valid) {
             places.truncate(1);
         }
         places
+    }
+
+    /// For a V# that only the shader knows: a buffer that starts at the access and ends where the range check does.
+    /// An access may not leave a swizzled element that is larger than a dword, so its dwords lie evenly apart.
+    fn spread_place(&mut self, base: [Value; 2], operands: &Operands, extent: Extent) -> Place {
+        let record = self.record(operands);
+        let ([offset, position, byte], b) = (self.locate_dword(&record, operands, 0), &mut *self.b);
+        let (mut spread, is_dword) = (Value::ZERO, b.eq(record.in_element, 3));
+        if extent.units > 1 {
+            spread = b.select(is_dword, record.group, 0);
+        }
+        let [in_record, in_bytes] = [(record.stride, offset), (record.records, byte)].map(|(end, start)| {
+            let passed = b.umin(end, start);
+            let left = b.sub(end, passed);
+            b.umin(left, MOST_SLACK)
+        });
+        // Rounds up, since a dword is in range if its first byte is.
+        let negated = b.sub(0, in_bytes);
+        let negated = b.sar(negated, spread);
+        let (mut size, all) = (b.sub(0, negated), b.constant(extent.bytes));
+        for ((chosen, holds), allowed) in record.checks.into_iter().zip([all, all, in_record]) {
+            let allowed = b.select(holds, allowed, 0);
+            size = b.select(chosen, allowed, size);
+        }
+        if extent.checked_once {
+            let none = b.eq(size, 0);
+            size = b.select(none, 0, all);
+        }
+        let [low, high] = b.add64(base, [position, Value::ZERO]);
+        Place::new(Space::Global(b.op(Op::Buffer, &[low, high, size, spread])), Value::ZERO, 0)
     }
 }

@@ -359,5 +359,5 @@ operations! {
     /// A control shader copies its input point to its output point.
     ForwardInputs (B) -> N = Own(Stage), MASKED, EFFECT, LDS;
     /// The first step of interpolating the attribute and channel in the immediate, at this barycentric.
-    InterpolateFirst (F) -> F = Own(Stage), VARIES;
+    InterpolateFirst (X) -> F = Own(Stage), VARIES;
 }

@@ -2,6 +2,8 @@
 //!
 //! They must have no effect there. A value that they may leave with, but that depends on the way, is stained.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::Subject;
 use super::facts::Facts;
 use super::taint::Stains;
@@ -150,6 +152,7 @@ impl Lanes<'_> {
             self.idle.escaping.clear();
         }
         let end = met;
+        self.ends_without_looping(end)?;
         if self.idle.marks.get(end.index()).is_some_and(|marks| marks[0] == self.idle.search) {
             self.idle.escaping.extend(schedule.phis(end).iter().map(|&phi| (phi, self.idle.held[phi.index()])));
             let mut astray = self.astray;
@@ -189,6 +192,26 @@ impl Lanes<'_> {
                 let stain = &mut self.stains.of[phi.index()];
                 self.stains.changed |= stain.after != (Bdd::TRUE, around.header);
                 (stain.after, stain.cause) = ((Bdd::TRUE, around.header), self.cause);
+            }
+        }
+        Some(())
+    }
+
+    /// An idle lane's own votes must not take it round a loop before `end`: nothing says that it would ever leave.
+    fn ends_without_looping(&mut self, end: Block) -> Option<()> {
+        let function = self.subject.function;
+        let mut ways: SmallVec<[(Block, Bdd); 4]> = smallvec![(self.branch, self.astray)];
+        while let Some(first) = (0..ways.len()).min_by_key(|&way| ways[way].0) {
+            let (from, here) = ways.swap_remove(first);
+            for &to in function[from].exit.targets().iter().filter(|&&to| to < end) {
+                let edge = self.facts.edge(function, from, to);
+                let lanes = self.facts.and(here, edge);
+                match ways.iter_mut().find(|(block, _)| *block == to) {
+                    _ if lanes == Bdd::FALSE => {}
+                    _ if to < from => return None,
+                    Some((_, others)) => *others = self.facts.or(*others, lanes),
+                    None => ways.push((to, lanes)),
+                }
             }
         }
         Some(())

@@ -2,12 +2,12 @@
 
 use emu_guest::reg;
 use emu_spirv::Id;
-use emu_spirv::spv::{BuiltIn, Decoration, StorageClass};
+use emu_spirv::spv::{self, BuiltIn, Decoration, StorageClass};
 
 use super::barycentrics::{self, interpolate_at};
 use crate::emit::Emitter;
 use crate::error::{Result, host_lacks, unsupported};
-use crate::ir::{Builder, Class, Op, Value};
+use crate::ir::{Builder, Class, Op, Value, nature};
 use crate::lift::Lifter;
 
 /// The immediates of inputs that are no built-ins. A barycentric adds its mode times four, and its axis.
@@ -69,6 +69,12 @@ impl Inputs {
             (Op::Inputs, None) => self.load(emitter, inst.imm % 32, (inst.imm - PARAMETER) / 32)?,
             (Op::InputFlag, Some(built_in)) => {
                 let holds = emitter.builtin(built_in, Class::B);
+                if built_in == BuiltIn::HelperInvocation && emitter.schedule.natures & nature::QUAD == 0 {
+                    // Nothing needs a helper, and by itself it would be a wave that was launched with no lane.
+                    let (_, after) = emitter.begin_if(holds);
+                    emitter.spirv.op_void(spv::Op::Return, &[]);
+                    emitter.end_if(after);
+                }
                 emitter.define(value, holds, Class::B);
                 return Ok(());
             }

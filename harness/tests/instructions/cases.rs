@@ -69,7 +69,7 @@ impl Maker<'_> {
             (dst, [a, b, dst, d]),
             (dst, [a, b, Literal, d]),
             (dst, [a, Literal, c, d]),
-            (dst, [dst, b, c, d]),
+            (dst, [if inst.op.family() == Family::Sopk { dst } else { a }, b, c, d]),
             (dst, [a, lane, Sgpr(SCALAR_INPUTS + 2), d]),
             (dst, [Sgpr(SCALAR_INPUTS), lane, dst, d]),
             (SCALAR_RESULT, [a, b, c, d]),

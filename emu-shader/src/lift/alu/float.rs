@@ -54,15 +54,26 @@ impl Floats<'_> {
         self.b.select(counts, product, lowest)
     }
 
-    pub fn extreme(&mut self, op: Op, a: Candidate, b: Candidate) -> Candidate {
-        let mut value = if [a, b].iter().any(|candidate| self.b.as_const(candidate.value) == Some(1 << 31)) {
-            // lavapipe takes a constant -0 for +0 here.
-            let opposites = [a, b].map(|candidate| self.neg(candidate.value));
-            let opposite = self.op(if op == Op::FMin { Op::FMax } else { Op::FMin }, &opposites);
-            self.neg(opposite)
-        } else {
-            self.op(op, &[a.value, b.value])
+    /// A minimum or maximum. lavapipe takes a constant -0 for +0 there, so that case is spelt out.
+    fn pick(&mut self, op: Op, a: Value, b: Value) -> Value {
+        let is_minus_zero = |value| {
+            let [low, high] = self.b.match_op(value, Op::Double).unwrap_or([Value::ZERO, value]);
+            low == Value::ZERO && self.b.as_const(high) == Some(1 << 31)
         };
+        let (other, zero) = match [a, b].map(is_minus_zero) {
+            [false, false] => return self.op(op, &[a, b]),
+            [false, true] => (a, b),
+            [true, _] => (b, a),
+        };
+        let ([_, high], is_nan) = (self.split(other), self.is_nan(other));
+        let negative = self.b.sign_bit(high);
+        let beyond = if op == Op::FMin { negative } else { self.b.negate(negative) };
+        let wins = self.b.without(beyond, is_nan);
+        self.b.select(wins, other, zero)
+    }
+
+    pub fn extreme(&mut self, op: Op, a: Candidate, b: Candidate) -> Candidate {
+        let mut value = self.pick(op, a.value, b.value);
         if (a.signals, b.signals) != (Value::FALSE, Value::FALSE) {
             let signals = self.b.either(a.signals, b.signals);
             value = self.replace(signals, f64::NAN, value);
@@ -83,8 +94,9 @@ impl Floats<'_> {
         {
             return self.op(Op::FClamp, &clamp);
         }
-        let (least, most) = (self.extreme_of_three(Op::FMin, candidates), self.max(x, y));
-        let (greatest, without_x, without_y) = (self.max(most, z), self.max(y, z), self.max(x, z));
+        let (least, most) = (self.extreme_of_three(Op::FMin, candidates), self.pick(Op::FMax, x, y));
+        let (greatest, without_x, without_y) =
+            (self.pick(Op::FMax, most, z), self.pick(Op::FMax, y, z), self.pick(Op::FMax, x, z));
         let (is_x, is_y) = (self.eq(greatest, x), self.eq(greatest, y));
         let median = self.b.select(is_y, without_y, most);
         let median = self.b.select(is_x, without_x, median);

@@ -90,7 +90,6 @@ impl Floats<'_> {
         sub = FSub(a, b);
         mul = FMul(a, b);
         min = FMin(a, b);
-        max = FMax(a, b);
         abs = FAbs(a);
         neg = FNeg(a);
         eq = FEq(a, b);

@@ -23,7 +23,12 @@ impl Lifter<'_, '_> {
         };
         // With denormals kept, the output multiplier does nothing.
         let keeps = mode.keeps_denormal_sources(Format::Half) && mode.keeps_denormal_results(Format::Half);
-        if !self.job.host.float16 || !keeps || context.modifiers.clamp && !mode.clamps_nan() {
+        let host = self.job.host;
+        if !host.float16
+            || op == Op::Fma && !host.fused_multiply_add
+            || !keeps
+            || context.modifiers.clamp && !mode.clamps_nan()
+        {
             return false;
         }
         let mut sources = [Value::UNDEF; 3];
@@ -35,7 +40,7 @@ impl Lifter<'_, '_> {
             };
         }
         let may_be_minus_zero = |&source: &Value| self.b.as_const(source).is_some_and(|bits| bits & 0x8000_8000 != 0);
-        // See `Floats::extreme`.
+        // See `Floats::pick`.
         if matches!(op, Op::FMin | Op::FMax) && sources.iter().any(may_be_minus_zero) {
             return false;
         } else if self.inst.op == v_subrev_f16 {

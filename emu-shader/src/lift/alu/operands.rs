@@ -131,6 +131,10 @@ impl Lifter<'_, '_> {
     fn other_float_source(&mut self, context: &Context, index: usize, ty: Type) -> Value {
         let value = match ty {
             _ if self.is_plain_single(ty) => self.source(context, index, ty),
+            Type::F64 if self.inst.constant(self.inst.src[index], ty).is_some() => {
+                let bits = self.source_pair(context, index, ty);
+                return self.float_from_bits(Format::Double, bits);
+            }
             Type::F64 => {
                 let bits = self.read_pair(self.inst.src[index], ty);
                 self.float_from_bits(Format::Double, bits)
@@ -196,9 +200,14 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn clamp_float(&mut self, format: Format, value: Value) -> Value {
+        // The maximum of a value and itself is how compilers write a clamp alone.
+        let value = self.b.match_op(value, Op::FMax).filter(|[a, b]| a == b).map_or(value, |[alone, _]| alone);
+        let is_extreme = matches!(self.b[value].op, Op::FMin | Op::FMax);
         let (mode, mut floats) = (self.modes.current, self.floats(format));
         let bounds = [0.0, 1.0].map(|bound| floats.constant(bound));
         let clamped = floats.op(Op::FClamp, &[value, bounds[0], bounds[1]]);
+        // lavapipe merges the bounds with those of an extreme, and then lets -0 through.
+        let clamped = if is_extreme { floats.with(Op::FAdd, clamped, 0.0) } else { clamped };
         if mode.clamps_nan() {
             return clamped;
         }

@@ -94,11 +94,10 @@ impl Emitter<'_, '_> {
                     [self.op(spv::Op::IEqual, Class::B, &lanes), self.id(args[1], class), self.id(args[0], class)];
                 self.op(spv::Op::Select, class, &operands)
             }
-            Op::QuadAny => [0, 1].into_iter().fold(self.boolean(args[0]), |any, direction| {
-                let operands = [any, self.spirv.const_u32(direction)];
-                let other = self.in_subgroup(spv::Op::GroupNonUniformQuadSwap, ty, &operands);
-                self.op(spv::Op::LogicalOr, Class::B, &[any, other])
-            }),
+            Op::QuadAny => {
+                let holds = self.boolean(args[0]);
+                self.quad_any(holds)
+            }
             Op::QuadShuffle => {
                 let source = self.id(args[0], class);
                 self.quad_shuffle(source, ty, inst.imm)
@@ -125,6 +124,14 @@ impl Emitter<'_, '_> {
         };
         self.define(value, id, class);
         Ok(())
+    }
+
+    pub fn quad_any(&mut self, holds: Id) -> Id {
+        [0, 1].into_iter().fold(holds, |any, direction| {
+            let (ty, operands) = (self.spirv.bool(), [any, self.spirv.const_u32(direction)]);
+            let other = self.in_subgroup(spv::Op::GroupNonUniformQuadSwap, ty, &operands);
+            self.op(spv::Op::LogicalOr, Class::B, &[any, other])
+        })
     }
 
     fn lane_bit(&mut self, low: Value, high: Value) -> Id {

@@ -3,6 +3,8 @@
 //! A scalar register holds a mask as `Ballot`s. Reading it as a mask again gives the boolean back, so the ballots of
 //! ordinary code are dead, and those of code that treats masks as data are exact.
 
+use std::collections::VecDeque;
+
 use rustc_hash::FxHashMap;
 
 use super::{Bdd, Bdds, Builder, Merge, Op, Value, evaluate, flag};
@@ -32,8 +34,8 @@ pub(super) struct Masks {
     launched: Value,
     counts_lanes: bool,
     projections: FxHashMap<Projection, Value>,
-    /// Projected phis that still lack their operands.
-    unfinished: Vec<(Projection, Value)>,
+    /// Projected phis that still lack their operands. A spilled mask's bit comes after the lanes that it is made of.
+    unfinished: VecDeque<(Projection, Value)>,
 }
 
 impl Masks {
@@ -394,14 +396,14 @@ impl Builder {
         }
         let (here, block) = (self.block(), self[phi].block);
         let count = self.predecessors(block).len();
-        let value = if depth == 0 || matches!(self[block].merge, Merge::Loop(_)) {
+        let value = if depth == 0 || self.is_unfinished(projection) || matches!(self[block].merge, Merge::Loop(_)) {
             self.move_to(block);
             let blank = vec![Value::UNDEF; count];
             let value = match projection {
                 Projection::Bit(_) => self.boolean_phi(flag::BOOL | flag::OPEN, &blank),
                 Projection::Lane(..) => self.push_phi(flag::UNIFORM | flag::OPEN, u32::MAX, &blank),
             };
-            self.masks.unfinished.push((projection, value));
+            self.masks.unfinished.push_back((projection, value));
             value
         } else {
             let args: smallvec::SmallVec<[Value; 4]> =
@@ -412,6 +414,11 @@ impl Builder {
         self.move_to(here);
         self.assume(projection, value);
         value
+    }
+
+    fn is_unfinished(&self, projection: Projection) -> bool {
+        let is_blank = |phi: Value| self.args(phi).iter().all(|&arg| arg == Value::UNDEF);
+        matches!(projection, Projection::Bit(halves) if halves.into_iter().any(is_blank))
     }
 
     fn project_edge(&mut self, projection: Projection, phi: Value, edge: usize, depth: u32) -> Value {
@@ -425,7 +432,7 @@ impl Builder {
 
     /// Gives the projected phis their operands, once all loops are closed.
     pub fn finish_projections(&mut self) {
-        while let Some((projection, phi)) = self.masks.unfinished.pop() {
+        while let Some((projection, phi)) = self.masks.unfinished.pop_front() {
             for edge in 0..self.args(phi).len() {
                 self.args_mut(phi)[edge] = self.project_edge(projection, phi, edge, DEPTH);
             }

@@ -7,7 +7,7 @@ use emu_spirv::spv::{self, BuiltIn, Decoration, StorageClass};
 use super::barycentrics::{self, interpolate_at};
 use crate::emit::Emitter;
 use crate::error::{Result, host_lacks, unsupported};
-use crate::ir::{Builder, Class, Op, Value, nature};
+use crate::ir::{Builder, Class, Merge, Op, Value, nature};
 use crate::lift::Lifter;
 
 /// The immediates of inputs that are no built-ins. A barycentric adds its mode times four, and its axis.
@@ -69,11 +69,8 @@ impl Inputs {
             (Op::Inputs, None) => self.load(emitter, inst.imm % 32, (inst.imm - PARAMETER) / 32)?,
             (Op::InputFlag, Some(built_in)) => {
                 let holds = emitter.builtin(built_in, Class::B);
-                if built_in == BuiltIn::HelperInvocation && emitter.schedule.natures & nature::QUAD == 0 {
-                    // Nothing needs a helper, and by itself it would be a wave that was launched with no lane.
-                    let (_, after) = emitter.begin_if(holds);
-                    emitter.spirv.op_void(spv::Op::Return, &[]);
-                    emitter.end_if(after);
+                if built_in == BuiltIn::HelperInvocation {
+                    end_empty_waves(emitter, holds);
                 }
                 emitter.define(value, holds, Class::B);
                 return Ok(());
@@ -171,6 +168,18 @@ impl Inputs {
         };
         emitter.define(value, id, Class::F);
         Ok(())
+    }
+}
+
+/// The guest launches no wave without a live pixel, and its loops may never end in one.
+fn end_empty_waves(emitter: &mut Emitter<'_, '_>, helper: Id) {
+    if emitter.function.blocks.iter().any(|block| matches!(block.merge, Merge::Loop(_))) {
+        let live = emitter.spirv.logical_not(helper);
+        let any_live = if emitter.schedule.natures & nature::QUAD == 0 { live } else { emitter.quad_any(live) };
+        let empty = emitter.spirv.logical_not(any_live);
+        let (_, after) = emitter.begin_if(empty);
+        emitter.spirv.op_void(spv::Op::Return, &[]);
+        emitter.end_if(after);
     }
 }
 

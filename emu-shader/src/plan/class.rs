@@ -28,6 +28,8 @@ pub(crate) mod sampling {
     pub const RAISED: u8 = 1 << 3;
     pub const ANISOTROPIC: u8 = 1 << 4;
     pub const DEGAMMA: u8 = 1 << 5;
+    /// It filters along z, and not along x and y, or the other way round.
+    pub const SPLIT_FILTER: u8 = 1 << 6;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -60,9 +62,12 @@ fn sampler_class(sampler: S, asked: u8) -> u8 {
     let raised = asked & sampling::RAISED != 0
         && sampler.get(S::MIP_FILTER) != 0
         && sampler.lod_bias().max(sampler.lod_range()[0]) >= 0.5;
+    let (depth, planar) = (sampler.get(S::Z_FILTER), [S::XY_MAG_FILTER, S::XY_MIN_FILTER]);
+    let split = depth != 0 && planar.iter().any(|&filter| (sampler.get(filter) & 1 != 0) != (depth == 2));
     bit(sampler.get(S::FORCE_UNNORMALIZED) != 0, sampling::UNNORMALISED)
         | bit(S::CLAMP.iter().any(|&axis| matches!(sampler.get(axis), 4 | 5 | 7)), sampling::FOREIGN_WRAP)
         | bit(sampler.get(S::FORCE_DEGAMMA) != 0, sampling::DEGAMMA)
+        | bit(split, sampling::SPLIT_FILTER)
         | bit(raised, sampling::RAISED)
         | bit(sampler.get(S::MAX_ANISO_RATIO) != 0, sampling::ANISOTROPIC)
 }

@@ -213,3 +213,16 @@ fn the_least_level_of_a_view_holds_on_a_host_that_lacks_it() {
     let lesser = Emulator::new(&DeviceOptions { validate: true, without, ..DeviceOptions::default() }, None).unwrap();
     assert!(lesser.run(&kernel.capture()).unwrap().memory == wanted.memory);
 }
+
+#[test]
+fn each_sample_of_a_texel_is_stored_apart() {
+    let texture =
+        Texture { kind: ImageKind::D2Msaa, ..Texture::plane((Layout::X8Y8Z8W8, Number::Unorm, "R8G8B8A8_UNORM"), 4) };
+    let mut kernel = numbered(Isa::Ps5, texture, sampler(&[]));
+    kernel.input(4, |lane| [lane / 4 % 4, lane / 16, lane % 4, ((100 + lane) as f32 / 255.0).to_bits()]);
+    kernel.code(
+        "image_store v7, v[4:6], s[8:15] dmask:1 dim:2D_MSAA | image_load v8, v[4:6], s[8:15] dmask:1 dim:2D_MSAA
+         v_mul_f32 v8, 255.0, v8 | v_rndne_f32 v8, v8",
+    );
+    kernel.expect(8, |lane| [bits(100 + lane)]);
+}

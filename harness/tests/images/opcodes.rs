@@ -125,6 +125,7 @@ impl Case {
             (S::XY_MAG_FILTER, filter),
             (S::XY_MIN_FILTER, filter),
             (S::MIP_FILTER, rng.u32(..if texture.texels.1.is_integer() { 2 } else { 3 })),
+            (S::Z_FILTER, rng.u32(..3)),
             (S::MIN_LOD, pick(rng, &[0, 0, 256])),
             (S::LOD_BIAS, pick(rng, &[0, 0, 256, 0x3f00])),
             (S::BORDER_COLOR_TYPE, rng.u32(..3)),
@@ -198,7 +199,7 @@ impl Case {
     }
 
     fn datum(&self, rng: &mut Rng) -> u32 {
-        let real = rng.i32(-4..36) as f32 / 32.0 + 1.0 / 512.0;
+        let real = rng.i32(-4..36) as f32 / 32.0 + 1.0 / 64.0;
         match self.texture.texels.1 {
             _ if self.parts.pck => rng.u32(..),
             Number::Uint | Number::Sint if self.fields.d16 => rng.u32(..128) * 0x1_0001,

@@ -52,12 +52,21 @@ impl Lifter<'_, '_> {
             return self.gather_texels(access, view, &plain, moved, level);
         }
         if sampler.class as u8 & sampling::ANISOTROPIC != 0 && !matches!(lookup.detail, Detail::Lod(_)) {
-            self.approximate("a sample with a run-time offset or an emulated LOD clamp is not anisotropic");
+            self.approximate("a sample whose level the shader computes is not anisotropic");
         }
         let minified = self.on_floats(Op::FLt, 0.0, levels.clamped);
         let least = self.b.select(minified, JUST_MINIFIED, 0.0);
+        let split = sampler.class as u8 & sampling::SPLIT_FILTER != 0;
+        if split {
+            [S::XY_MAG_FILTER, S::XY_MIN_FILTER]
+                .into_iter()
+                .for_each(|field| self.edit_descriptor(&mut plain, field, 1));
+        }
         let tap = |lifter: &mut Self, level| {
             let mut moved = lifter.on_level(view, sampler, &lookup, level, true);
+            if split {
+                moved.position = lifter.snap_unfiltered_axes(view, sampler, moved.position, level, minified);
+            }
             moved.detail = Detail::Lod(lifter.on_floats(Op::FMax, level, least));
             lifter.host_sample(access, Kind::Sample, view, &plain, &moved, access.returned)
         };
@@ -214,6 +223,36 @@ impl Lifter<'_, '_> {
         self.b.select(stops, stopped, at)
     }
 
+    /// Moves to the centre of the texel along each axis that the S# does not filter, so that a linear filter does not.
+    fn snap_unfiltered_axes(
+        &mut self,
+        view: &View<'_>,
+        sampler: &Descriptor,
+        position: [Value; 3],
+        level: Value,
+        minified: Value,
+    ) -> [Value; 3] {
+        let [near, far, depth] =
+            [S::XY_MAG_FILTER, S::XY_MIN_FILTER, S::Z_FILTER].map(|field| self.descriptor_field(sampler, field));
+        let (planar, level) = (self.b.select(minified, far, near), self.b.op(Op::FToU, &[level]));
+        let (planar, as_planar, linear) = (self.b.and(planar, 1), self.b.eq(depth, 0), self.b.eq(depth, 2));
+        let planar = self.b.ne(planar, 0);
+        let filtered = [planar, planar, self.b.select(as_planar, planar, linear)];
+        [0, 1, 2].map(|axis| {
+            let side = self.real_side(view, axis, level);
+            let texels = self.b.fmul(position[axis], side);
+            let centre = self.texel_centre(texels, 0, side);
+            self.b.select(filtered[axis], position[axis], centre)
+        })
+    }
+
+    /// The coordinate of the texel `step` after the one that holds a position in texels.
+    fn texel_centre(&mut self, texels: Value, step: i8, side: Value) -> Value {
+        let first = self.b.op(Op::Floor, &[texels]);
+        let centre = self.b.fadd(first, f32::from(step) + 0.5);
+        self.b.fdiv(centre, side)
+    }
+
     /// A gather as four point samples, at the centres of the texels of its footprint.
     fn gather_texels(
         &mut self,
@@ -228,13 +267,11 @@ impl Lifter<'_, '_> {
         let (component, level) = (access.fields.dmask.trailing_zeros() as usize & 3, self.b.op(Op::FToU, &[level]));
         steps.map(|step: [i8; 2]| {
             let mut tap = lookup;
-            for axis in 0..axes(view.kind).min(2) {
+            for (axis, step) in step.into_iter().enumerate().take(axes(view.kind)) {
                 let side = self.real_side(view, axis, level);
                 let texels = self.b.fmul(lookup.position[axis], side);
                 let start = if row && axis == 1 { texels } else { self.b.fsub(texels, 0.5) };
-                let first = self.b.op(Op::Floor, &[start]);
-                let centre = self.b.fadd(first, f32::from(step[axis]) + 0.5);
-                tap.position[axis] = self.b.fdiv(centre, side);
+                tap.position[axis] = self.texel_centre(start, step, side);
                 if point.class as u8 & sampling::FOREIGN_WRAP != 0 {
                     let [half, whole] = [5, 7].map(|mode| self.sampler_has(point, S::CLAMP[axis], mode));
                     let (mirrors, folded) = (self.b.either(half, whole), self.b.op(Op::FAbs, &[tap.position[axis]]));

@@ -40,6 +40,16 @@ const EDGE_MARGIN: f32 = 1.0 / 1024.0;
 /// The adjust forms' bits in the last dword of an S#.
 const ADJUSTMENT: u32 = 0x3fff_f000;
 
+/// What the code depends on in an S#, as [`sampling`] bits.
+fn sampler_question(op: emu_isa::ImageOp, view: &View<'_>) -> u8 {
+    let volume = view.kind == ImageKind::D3 && view.class.number() == Number::Float;
+    let may_emulate = op.o || op.cl || volume || view.class.more_levels() != 0;
+    (sampling::UNNORMALISED | sampling::FOREIGN_WRAP | sampling::DEGAMMA)
+        | (u8::from(volume) * sampling::SPLIT_FILTER)
+        | (u8::from(op.kind == Kind::Gather && op.lz) * sampling::RAISED)
+        | (u8::from(may_emulate) * sampling::ANISOTROPIC)
+}
+
 impl Lifter<'_, '_> {
     /// `mask` is the T#'s last dword, which Mesa ANDs into the S# on gfx7.
     pub(super) fn sample(&mut self, access: &Access, view: &View<'_>, mask: Value) -> Result<Texel> {
@@ -62,11 +72,7 @@ impl Lifter<'_, '_> {
             dwords[0] = if a == mask { b } else { a };
         }
         let lookup = self.lookup(access, view);
-        let asked = sampling::UNNORMALISED
-            | sampling::FOREIGN_WRAP
-            | sampling::DEGAMMA
-            | if access.op.kind == Kind::Gather && access.op.lz { sampling::RAISED } else { 0 }
-            | if access.op.o || access.op.cl || view.class.more_levels() != 0 { sampling::ANISOTROPIC } else { 0 };
+        let asked = sampler_question(access.op, view);
         let mut results = ZEROS;
         for sampler in &self.image_descriptors(dwords, Question::Sampler(asked))? {
             let mut texel = self.sample_with(access, view, sampler, lookup);
@@ -140,7 +146,7 @@ impl Lifter<'_, '_> {
         let native = match op.kind {
             _ if op.kind != Kind::Gather && view.class.more_levels() != 0 => false,
             Kind::Lod => implicit_on_host,
-            _ if class & sampling::FOREIGN_WRAP != 0 => false,
+            _ if class & (sampling::FOREIGN_WRAP | sampling::SPLIT_FILTER) != 0 => false,
             _ if lookup.offset != Value::ZERO && view.kind == ImageKind::Cube => false,
             Kind::Gather => {
                 let first_level = view.class.more_levels() == 0 && class & sampling::RAISED == 0;

@@ -163,9 +163,9 @@ impl Lifter<'_, '_> {
         let level = if kind.is_multisampled() || addressed.is_multisampled() { Value::ZERO } else { last };
 
         let (checked, mut bounds) = (self.job.host.robust_images, SmallVec::<[_; 6]>::new());
-        for axis in if checked { axes(kind) } else { 0 }..3 {
-            if position[axis] != Value::ZERO {
-                bounds.push((position[axis], self.level_side(view, axis, level)));
+        for (axis, at) in position.into_iter().enumerate().skip(if checked { axes(kind) } else { 0 }) {
+            if at != Value::ZERO {
+                bounds.push((at, self.level_side(view, axis, level)));
             }
         }
         if !checked {

@@ -11,7 +11,7 @@ pub fn registers(capture: &Capture) -> Registers {
             registers.set(reg::COMPUTE_DISPATCH_INITIATOR, initiator);
             (reg::COMPUTE_DIM_X..).zip(groups).for_each(|(offset, count)| registers.set(offset, count));
         }
-        Command::Draw { count, instances, index } => {
+        Command::Draw { count, instances, index, .. } => {
             let (address, bits) = index.map_or((0, 16), |index| (index.address, index.bits));
             registers.set(reg::VGT_NUM_INDICES, count);
             registers.set(reg::VGT_NUM_INSTANCES, instances);

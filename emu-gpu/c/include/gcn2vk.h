@@ -236,6 +236,8 @@ typedef struct Gcn2vkPrepared {
     uint32_t struct_size;
     // The draw runs as a mesh shader.
     bool is_mesh;
+    // For a mesh shader, the workgroups along x and y to give `vkCmdDrawMeshTasksEXT` in place of the draw.
+    uint32_t mesh_groups[2];
     // The pipeline. A later draw may get an optimised one in its place.
     VkPipeline pipeline;
     // Its layout: a set for each shader, and one range of push constants for `VK_SHADER_STAGE_ALL`.

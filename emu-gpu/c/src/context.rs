@@ -58,6 +58,8 @@ pub struct Gcn2vkPrepared {
     pub struct_size: u32,
     /// The draw runs as a mesh shader.
     pub is_mesh: bool,
+    /// For a mesh shader, the workgroups along x and y to give `vkCmdDrawMeshTasksEXT` in place of the draw.
+    pub mesh_groups: [u32; 2],
     /// The pipeline. A later draw may get an optimised one in its place.
     pub pipeline: vk::Pipeline,
     /// Its layout: a set for each shader, and one range of push constants for `VK_SHADER_STAGE_ALL`.
@@ -72,6 +74,7 @@ impl From<Prepared<'_>> for Gcn2vkPrepared {
         Self {
             struct_size: size_tag::<Self>(),
             is_mesh: prepared.is_mesh(),
+            mesh_groups: prepared.mesh_groups().unwrap_or_default(),
             pipeline: prepared.pipeline(),
             layout: prepared.layout(),
             bindings: Gcn2vkBindings::lend(prepared.bindings()),

@@ -156,6 +156,11 @@ registers! {
     VGT_TF_MEMORY_BASE_HI = 0xc261;
 }
 
+// Not the hardware's: the fields of an indirect draw's packet. A place counts from 0x2c00, and 0 is none.
+registers! {
+    DRAW_INDIRECT = 0xc3ff { BASE_VTX_LOC: 0+10, START_INST_LOC: 10+10, DRAW_INDEX_LOC: 20+10, ENABLE: 31+1 };
+}
+
 // The interface between vertex and pixel work.
 registers! {
     TA_BC_BASE_ADDR = 0xa020;

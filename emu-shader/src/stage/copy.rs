@@ -8,8 +8,7 @@ use smallvec::SmallVec;
 use super::outputs::Outputs;
 use super::ring::Ring;
 use super::source::Source;
-use super::vertex::pass_legacy_scalars;
-use super::{Abi, Shape};
+use super::{Abi, Shape, stream_out};
 use crate::HostStage;
 use crate::emit::Emitter;
 use crate::error::{Result, unsupported};
@@ -103,7 +102,7 @@ impl Abi for Copy {
     fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
         self.outputs = Outputs::new(lifter, self.points);
         let sgpr = lifter.load_user_data();
-        pass_legacy_scalars(lifter, &Source::Draw, sgpr)?;
+        stream_out::pass_scalars(lifter, &Source::Draw, sgpr, None)?;
         let vertex = if self.on_chip { Value::ZERO } else { lifter.ring_base(Ring::Emitted) };
         lifter.rings.lds = Some([Ring::Emitted; 2]);
         lifter.set(Reg::vgpr(0), vertex);

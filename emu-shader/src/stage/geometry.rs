@@ -44,7 +44,10 @@ impl Amplification {
         let input = source.primitive(job)?;
         if !has_geometry {
             let output = input.drawn().0;
-            return Ok(Self { input, output, instances: 1, vertices: output.vertices() });
+            let vertices = if input == Primitive::Quad { 4 } else { output.vertices() };
+            return Ok(Self { input, output, instances: 1, vertices });
+        } else if input == Primitive::Quad {
+            return Err(unsupported("quads before a geometry shader"));
         }
         let instances = if job.flag(instancing::ENABLE) { job.field(instancing::CNT).max(1) } else { 1 };
         let vertices = job.field(reg::VGT_GS_MAX_VERT_OUT::MAX_VERT_OUT).max(1);

@@ -97,7 +97,8 @@ impl Abi for Hull {
         lifter.pass_vectors(0, [patch, point]);
         if lifter.program.merged {
             let vertex = relay::host_vertex(lifter, lane);
-            lifter.pass_vectors(2, [vertex[0], lane, Value::ZERO, vertex[1]]);
+            let [index, .., instance] = Source::Draw.vectors(lifter, vertex)?;
+            lifter.pass_vectors(2, [index, lane, Value::ZERO, instance]);
             let counts = lifter.b.constant(self.inputs | self.outputs << 8 | 1 << 28);
             lifter.pass_scalars(2, [off_chip, counts, factors, Value::ZERO]);
             return Ok(());

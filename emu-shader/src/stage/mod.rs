@@ -12,6 +12,7 @@ mod relay;
 mod ring;
 mod route;
 mod source;
+mod stream_out;
 mod vertex;
 
 use emu_guest::{Program, reg};

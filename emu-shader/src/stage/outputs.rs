@@ -30,6 +30,8 @@ pub(super) struct Outputs {
     misc: u8,
     /// Which of the eight distances clip, and which only cull.
     distances: [u32; 2],
+    /// The distances are those from the user clip planes.
+    from_planes: bool,
     /// Points take their size from a register.
     fixed_size: bool,
     /// By target, the components that some export writes.
@@ -43,9 +45,21 @@ pub(super) struct Outputs {
 
 impl Default for Outputs {
     fn default() -> Self {
-        let (parameters, positions, misc, distances, fixed_size, mesh_vertices, thread) = Default::default();
+        let (parameters, positions, misc, distances, from_planes, fixed_size, mesh_vertices, thread) =
+            Default::default();
         let (written, variables) = ([0; _], [0; _]);
-        Self { parameters, positions, misc, distances, fixed_size, written, mesh_vertices, thread, variables }
+        Self {
+            parameters,
+            positions,
+            misc,
+            distances,
+            from_planes,
+            fixed_size,
+            written,
+            mesh_vertices,
+            thread,
+            variables,
+        }
     }
 }
 
@@ -60,8 +74,14 @@ impl Outputs {
         let steering = [control::USE_VTX_RENDER_TARGET_INDX, control::USE_VTX_VIEWPORT_INDX];
         let [layer, viewport] = steering.map(|field| misc && job.flag(field));
         let exported = (u32::from(low) * 0x0f) | (u32::from(high) * 0xf0);
-        let [clip, cull] = [control::CLIP_DIST_ENA, control::CULL_DIST_ENA].map(|field| job.field(field) & exported);
+        let [mut clip, mut cull] =
+            [control::CLIP_DIST_ENA, control::CULL_DIST_ENA].map(|field| job.field(field) & exported);
+        let planes = if exported == 0 { job.field(reg::PA_CL_CLIP_CNTL::UCP_ENA) } else { 0 };
+        if planes != 0 {
+            *if job.flag(reg::PA_CL_CLIP_CNTL::UCP_CULL_ONLY_ENA) { &mut cull } else { &mut clip } = planes;
+        }
         Self {
+            from_planes: planes != 0,
             parameters: job.parameter_count(),
             positions: std::array::from_fn(|_| targets.next()),
             misc: u8::from(sized) | u8::from(layer) << 2 | u8::from(viewport) << 3,
@@ -87,6 +107,7 @@ impl Outputs {
         }
         if target == POSITION {
             values = clip_position(b, values, lifter.job.register(reg::PA_CL_VTE_CNTL, VERTEX_FORMAT));
+            self.measure_planes(b, mask, values);
         }
         match target {
             POSITION if self.fixed_size => {
@@ -108,6 +129,17 @@ impl Outputs {
         }
         self.write(b, mask, Sink { target, enable }, values);
         Ok(())
+    }
+
+    fn measure_planes(&mut self, b: &mut Builder, mask: Value, position: [Value; 4]) {
+        let planes = if self.from_planes { self.distances[0] | self.distances[1] } else { 0 };
+        for plane in (0..6).filter(|plane| planes >> plane & 1 != 0) {
+            let distance = (0..).zip(position).fold(Value::ZERO, |sum, (axis, coordinate)| {
+                let factor = b.register(reg::PA_CL_UCP_0_X + 4 * plane + axis);
+                b.op(Op::Fma, &[coordinate, factor, sum])
+            });
+            self.write(b, mask, Sink { target: DISTANCES + plane as u8 / 4, enable: 1 << (plane % 4) }, [distance; 4]);
+        }
     }
 
     fn write(&mut self, b: &mut Builder, mask: Value, sink: Sink, values: [Value; 4]) {

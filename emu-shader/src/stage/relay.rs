@@ -5,7 +5,7 @@ use emu_spirv::spv::{BuiltIn, StorageClass};
 use emu_spirv::{Builder, Id};
 
 use super::ring::{Bank, Cell, Layout, Ring};
-use super::source::Source;
+use super::source::{DRAW_INPUTS, Source};
 use crate::error::{Result, past_limit};
 use crate::ir::Value;
 use crate::job::Job;
@@ -64,9 +64,7 @@ fn name_of_vertex(spirv: &mut Builder, source: &Source) -> Id {
         if ty == uint { spirv.bitcast(float, value) } else { spirv.swizzle(value, &[0, 1]) }
     };
     let parts = match source {
-        Source::Draw => {
-            vec![load(spirv, BuiltIn::VertexIndex, uint), load(spirv, BuiltIn::InstanceIndex, uint), zero, zero]
-        }
+        Source::Draw => DRAW_INPUTS.map(|input| load(spirv, input, uint)).to_vec(),
         Source::Tessellator(_) => {
             vec![load(spirv, BuiltIn::TessCoord, triple), load(spirv, BuiltIn::PrimitiveId, uint), zero]
         }
@@ -75,8 +73,7 @@ fn name_of_vertex(spirv: &mut Builder, source: &Source) -> Id {
 }
 
 /// What the generated stage says of one of the input vertices.
-pub(super) fn host_vertex(lifter: &mut Lifter<'_, '_>, vertex: Value) -> [Value; 3] {
+pub(super) fn host_vertex(lifter: &mut Lifter<'_, '_>, vertex: Value) -> [Value; 4] {
     let address = lifter.b.shl(vertex, 4);
-    let [first, second, third, _] = lifter.ring_load(Ring::Launch, address, 12);
-    [first, second, third]
+    lifter.ring_load(Ring::Launch, address, 16)
 }

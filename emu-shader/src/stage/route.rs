@@ -1,6 +1,6 @@
 //! Chooses the host stages for a draw's work before the rasterizer.
 
-use emu_guest::reg::{self, VGT_SHADER_STAGES_EN as stages};
+use emu_guest::reg::VGT_SHADER_STAGES_EN as stages;
 use emu_guest::{Program, Stage};
 
 use super::source::Source;
@@ -26,16 +26,16 @@ impl Job<'_> {
 
 pub(super) fn translate(translator: &mut Translator, job: &mut Job<'_>) -> Result<(), Error> {
     let source = if job.flag(stages::HS_EN) { hull::translate(translator, job)? } else { Source::Draw };
-    let has_geometry = job.flag(stages::GS_EN);
-    if job.guest.isa.is_rdna() && job.flag(stages::PRIMGEN_EN) {
-        return ngg::translate(translator, job, &source, has_geometry);
-    } else if has_geometry {
+    let (has_geometry, is_ngg) = (job.flag(stages::GS_EN), job.guest.isa.is_rdna() && job.flag(stages::PRIMGEN_EN));
+    let program = job.program(if is_ngg { Stage::Gs } else { Stage::Vs });
+    if !has_geometry {
+        let (before, mut vertex) = (job.checkpoint(), Vertex::new(&source, Role::Raster));
+        match translator.compile(job, program, &mut vertex) {
+            Err(_) if vertex.needs_primitive => job.restart(before),
+            outcome => return outcome,
+        }
+    } else if !is_ngg {
         return geometry::translate(translator, job, &source);
     }
-    let program = job.program(Stage::Vs);
-    if matches!(source, Source::Draw) && job.flag(reg::VGT_PRIMITIVEID_EN::PRIMITIVEID_EN) {
-        // No vertex shader of the host knows its primitive.
-        return ngg::by_primitive(translator, job, program, &source, false);
-    }
-    translator.compile(job, program, &mut Vertex::new(&source, Role::Raster))
+    ngg::translate(translator, job, program, &source, has_geometry)
 }

@@ -1,25 +1,34 @@
 //! Where vertices come from, the draw or the tessellator, and which primitives they form.
 
-use emu_guest::reg::{self, VGT_TF_PARAM as parameters};
+use emu_guest::reg::{self, DRAW_INDIRECT as indirect, VGT_TF_PARAM as parameters};
 use emu_spirv::Id;
 use emu_spirv::spv::{BuiltIn, ExecutionMode, ExecutionModel};
 
+use super::Shape;
 use super::interface::input;
 use super::ring::{Layout, Ring};
 use crate::HostStage;
 use crate::error::{Result, unsupported};
 use crate::ir::{Op, Value};
 use crate::job::Job;
-use crate::lift::Lifter;
+use crate::lift::{Lifter, Reg};
 
-/// A kind of primitive. Its number is that of its vertices.
+/// What [`Source::host_vertex`] gives of a draw's vertex.
+pub(super) const DRAW_INPUTS: [BuiltIn; 4] =
+    [BuiltIn::VertexIndex, BuiltIn::InstanceIndex, BuiltIn::BaseVertex, BuiltIn::BaseInstance];
+const FIRST_SHADER_REGISTER: u32 = 0x2c00;
+
+/// A kind of primitive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Primitive {
-    Point = 1,
-    Line = 2,
-    Triangle = 3,
-    LineAdjacency = 4,
-    TriangleAdjacency = 6,
+    Point,
+    Line,
+    Triangle,
+    /// Three of its corners.
+    Rectangle,
+    Quad,
+    LineAdjacency,
+    TriangleAdjacency,
 }
 
 impl Primitive {
@@ -34,14 +43,21 @@ impl Primitive {
     }
 
     pub const fn vertices(self) -> u32 {
-        self as u32
+        match self {
+            Self::Point => 1,
+            Self::Line => 2,
+            Self::Triangle | Self::Rectangle => 3,
+            Self::Quad | Self::LineAdjacency => 4,
+            Self::TriangleAdjacency => 6,
+        }
     }
 
-    /// What is left of it without its adjacent vertices, with the first of the others and the step between them.
+    /// What it is drawn as, with its first vertex that is not just adjacent and the step to the next.
     pub const fn drawn(self) -> (Self, u32, u32) {
         match self {
             Self::LineAdjacency => (Self::Line, 1, 1),
             Self::TriangleAdjacency => (Self::Triangle, 0, 2),
+            Self::Rectangle | Self::Quad => (Self::Triangle, 0, 1),
             plain => (plain, 0, 1),
         }
     }
@@ -50,8 +66,8 @@ impl Primitive {
         match self {
             Self::Point => ExecutionMode::InputPoints,
             Self::Line => ExecutionMode::InputLines,
-            Self::Triangle => ExecutionMode::Triangles,
-            Self::LineAdjacency => ExecutionMode::InputLinesAdjacency,
+            Self::Triangle | Self::Rectangle => ExecutionMode::Triangles,
+            Self::LineAdjacency | Self::Quad => ExecutionMode::InputLinesAdjacency,
             Self::TriangleAdjacency => ExecutionMode::InputTrianglesAdjacency,
         }
     }
@@ -112,7 +128,9 @@ impl Source {
             return match job.field(reg::VGT_PRIMITIVE_TYPE::PRIM_TYPE) {
                 1 => Ok(Primitive::Point),
                 2 | 3 => Ok(Primitive::Line),
-                4..=7 | 20 | 21 => Ok(Primitive::Triangle),
+                4..=6 | 20 | 21 => Ok(Primitive::Triangle),
+                7 | 17 => Ok(Primitive::Rectangle),
+                19 => Ok(Primitive::Quad),
                 10 | 11 => Ok(Primitive::LineAdjacency),
                 12 | 13 => Ok(Primitive::TriangleAdjacency),
                 other => Err(unsupported(format!("primitive type {other} before a program that reads primitives"))),
@@ -128,22 +146,25 @@ impl Source {
         }
     }
 
-    /// What names a vertex on the host: its index and instance, or its two coordinates and its patch.
-    pub fn host_vertex(&self, lifter: &mut Lifter<'_, '_>) -> [Value; 3] {
+    /// What names a vertex on the host: its index, its instance and their bases, or two coordinates and its patch.
+    pub fn host_vertex(&self, lifter: &mut Lifter<'_, '_>) -> [Value; 4] {
         let b = &mut *lifter.b;
         match self {
-            Self::Draw => [b.built_in(BuiltIn::VertexIndex), b.built_in(BuiltIn::InstanceIndex), Value::ZERO],
+            Self::Draw => DRAW_INPUTS.map(|input| b.built_in(input)),
             Self::Tessellator(_) => {
                 let [u, v] = [0, 1].map(|axis| b.op_with(Op::Input, input::DOMAIN + axis, &[]));
-                [u, v, b.built_in(BuiltIn::PrimitiveId)]
+                [u, v, b.built_in(BuiltIn::PrimitiveId), Value::ZERO]
             }
         }
     }
 
-    /// The four VGPRs of the vertex that these values name.
-    pub fn vectors(&self, lifter: &mut Lifter<'_, '_>, [first, second, patch]: [Value; 3]) -> [Value; 4] {
+    /// The four VGPRs of the vertex that these values name. Also fills the user SGPRs that an indirect draw writes.
+    pub fn vectors(&self, lifter: &mut Lifter<'_, '_>, vertex: [Value; 4]) -> Result<[Value; 4]> {
+        let [mut index, mut instance, third, _] = vertex;
         if let Self::Tessellator(_) = self {
-            return [first, second, Value::ZERO, patch];
+            return Ok([index, instance, Value::ZERO, third]);
+        } else if lifter.job.flag(indirect::ENABLE) {
+            [index, instance] = split_bases(lifter, vertex)?;
         }
         let (rdna, b) = (lifter.isa.is_rdna(), &mut *lifter.b);
         let [slow, slower] = [reg::VGT_INSTANCE_STEP_RATE_0, reg::VGT_INSTANCE_STEP_RATE_1].map(|offset| {
@@ -152,9 +173,9 @@ impl Source {
             }
             let rate = b.register(offset);
             let rate = b.umax(rate, 1);
-            b.udiv(second, rate)
+            b.udiv(instance, rate)
         });
-        [first, slow, slower, second]
+        Ok([index, slow, slower, instance])
     }
 
     /// The SGPR that locates the off-chip buffer.
@@ -172,4 +193,22 @@ impl Source {
         domain.modes.iter().for_each(|&mode| spirv.execution_mode(main, mode, &[]));
         HostStage::TessEvaluation
     }
+}
+
+/// The host adds an indirect draw's bases to the vertex and the instance. The guest gets them in user SGPRs instead.
+fn split_bases(lifter: &mut Lifter<'_, '_>, [index, instance, bases @ ..]: [Value; 4]) -> Result<[Value; 2]> {
+    let (program, draw) = (lifter.program, lifter.b.built_in(BuiltIn::DrawIndex));
+    let fields = [indirect::BASE_VTX_LOC, indirect::START_INST_LOC, indirect::DRAW_INDEX_LOC];
+    for (field, value) in fields.into_iter().zip([bases[0], bases[1], draw]) {
+        let register = lifter.job.field(field) + FIRST_SHADER_REGISTER;
+        let Some(number @ ..32) = register.checked_sub(program.user_data) else { continue };
+        if value == draw && lifter.shape != Shape::Single {
+            return Err(unsupported("an indirect draw's number, in a program that no vertex shader can run"));
+        }
+        lifter.set(Reg::sgpr(program.first_user_sgpr() + number), value);
+    }
+    let b = &mut *lifter.b;
+    let offset = b.register(if lifter.isa.is_rdna() { reg::GE_INDX_OFFSET } else { reg::VGT_INDX_OFFSET });
+    let index = b.sub(index, bases[0]);
+    Ok([b.add(index, offset), b.sub(instance, bases[1])])
 }

@@ -1,6 +1,6 @@
 //! Work on one vertex that needs no other: a vertex or domain shader, whichever hardware stage it runs in.
 
-use emu_guest::reg::{self, SPI_SHADER_PGM_RSRC2_VS as rsrc2};
+use emu_guest::reg;
 use emu_isa::Fields;
 use emu_spirv::Id;
 
@@ -9,7 +9,7 @@ use super::ngg::{self, Group};
 use super::outputs::{Outputs, PRIMITIVE_EXPORT};
 use super::ring::{Lanes, Ring, Rings};
 use super::source::Source;
-use super::{Abi, Shape};
+use super::{Abi, Shape, stream_out};
 use crate::HostStage;
 use crate::emit::Emitter;
 use crate::error::{Result, unsupported};
@@ -34,8 +34,8 @@ pub(super) struct Vertex<'a> {
     is_ngg: bool,
     outputs: Outputs,
     pub rings: Rings,
-    /// It is an NGG program that decides itself which primitives are drawn, and so no vertex shader.
-    pub has_lane_traffic: bool,
+    /// It was refused since it cannot run without the rest of its primitive.
+    pub needs_primitive: bool,
 }
 
 impl<'a> Vertex<'a> {
@@ -45,13 +45,13 @@ impl<'a> Vertex<'a> {
             if let Role::Local(points) = role { Lanes::Points(points) } else { Lanes::One },
         );
         rings.keeps_lds = true;
-        Self { source, role, is_ngg: false, outputs: Outputs::default(), rings, has_lane_traffic: false }
+        Self { source, role, is_ngg: false, outputs: Outputs::default(), rings, needs_primitive: false }
     }
 
     /// The SGPRs after the user data. The last is the scratch offset, if that is enabled.
     fn pass_scalars(&self, lifter: &mut Lifter<'_, '_>, mut sgpr: u32) -> Result {
         match self.role {
-            Role::Raster => sgpr = pass_legacy_scalars(lifter, self.source, sgpr)?,
+            Role::Raster => return stream_out::pass_scalars(lifter, self.source, sgpr, None),
             Role::Local(_) => {}
             Role::Export(ring) => {
                 if lifter.job.flag(reg::SPI_SHADER_PGM_RSRC2_ES::OC_LDS_EN) {
@@ -66,20 +66,21 @@ impl<'a> Vertex<'a> {
         Ok(())
     }
 
-    fn refuse_lane_traffic(&mut self) -> Result {
-        self.has_lane_traffic = true;
-        Err(unsupported("lane traffic in a vertex shader"))
+    fn ask_for_primitive(&mut self) -> Result {
+        self.needs_primitive = true;
+        Err(unsupported("this program as a vertex shader"))
     }
 }
 
-/// Fills the legacy vertex stage's SGPRs from `sgpr` on, and returns the one for its scratch offset.
-pub(super) fn pass_legacy_scalars(lifter: &mut Lifter<'_, '_>, source: &Source, sgpr: u32) -> Result<u32> {
-    if lifter.job.flag(rsrc2::SO_EN) {
-        return Err(unsupported("stream-out"));
-    }
-    // The off-chip offset brings the state of stream-out with it.
-    let off_chip = lifter.job.flag(rsrc2::OC_LDS_EN).then(|| [Value::ZERO, source.off_chip(lifter)]);
-    Ok(lifter.pass_scalars(sgpr, off_chip.into_iter().flatten()))
+/// Vulkan has no rectangles or quads, and its vertex shaders do not know which primitive they are part of.
+fn draw_needs_primitive(lifter: &mut Lifter<'_, '_>) -> Result<bool> {
+    const RECTANGLES_AND_QUADS: u32 = 1 << 7 | 1 << 17 | 1 << 19;
+    let (b, job) = (&mut *lifter.b, &mut *lifter.job);
+    let kind = b.register(reg::VGT_PRIMITIVE_TYPE);
+    let kind = b.and(kind, 31);
+    let listed = b.shr(RECTANGLES_AND_QUADS, kind);
+    let numbered = !lifter.program.ngg && (job.flag(reg::VGT_PRIMITIVEID_EN::PRIMITIVEID_EN) || job.streams_out());
+    Ok(numbered || job.guard(b, listed, 1)? != 0)
 }
 
 impl Abi for Vertex<'_> {
@@ -89,9 +90,12 @@ impl Abi for Vertex<'_> {
 
     fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
         let (sgpr, vertex) = (lifter.load_user_data(), self.source.host_vertex(lifter));
-        let mut vectors = self.source.vectors(lifter, vertex);
+        let mut vectors = self.source.vectors(lifter, vertex)?;
         let rasterized = self.role == Role::Raster;
         if rasterized {
+            if matches!(self.source, Source::Draw) && draw_needs_primitive(lifter)? {
+                return self.ask_for_primitive();
+            }
             let points = self.source.makes_points(lifter)?;
             self.outputs = Outputs::new(lifter, points);
         }
@@ -121,7 +125,7 @@ impl Abi for Vertex<'_> {
                 let word = lifter.export_sources(export)[0];
                 let untouched = lifter.b.as_const(word).is_some_and(ngg::is_first_primitive);
                 let always = lifter.b.within(lifter.b.present(), lifter.active);
-                if untouched && always { Ok(()) } else { self.refuse_lane_traffic() }
+                if untouched && always { Ok(()) } else { self.ask_for_primitive() }
             }
             Fields::Export(export) => self.outputs.lift(lifter, export),
             Fields::Scalar => Ok(()),
@@ -131,7 +135,7 @@ impl Abi for Vertex<'_> {
 
     fn finish(&mut self, b: &mut Builder, job: &mut Job<'_>) -> Result {
         if self.is_ngg && b.effects.iter().any(|&effect| b[effect].op.is(nature::LDS)) {
-            return self.refuse_lane_traffic();
+            return self.ask_for_primitive();
         } else if self.role == Role::Raster && matches!(self.source, Source::Draw) {
             return Ok(());
         } else if self.role == Role::Raster && b.effects.iter().any(|&effect| b[effect].op == Op::RingStore) {

@@ -81,7 +81,7 @@ impl Binder for Caches<'_> {
 
 /// Draws the capture, and gives the address and the texels of its target.
 fn draw(instance: &ash::Instance, capture: &Capture) -> Result<(u64, Vec<u8>)> {
-    let Command::Draw { count, instances, index: None } = capture.command else {
+    let Command::Draw { count, instances, index: None, indirect: None } = capture.command else {
         bail!("this example takes only draws without indices");
     };
 

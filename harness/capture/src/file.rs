@@ -129,8 +129,17 @@ struct Case {
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 enum CommandEntry {
-    Dispatch { groups: [u32; 3], initiator: Hex<u32> },
-    Draw { count: u32, instances: u32, index: Option<IndexEntry> },
+    Dispatch {
+        groups: [u32; 3],
+        initiator: Hex<u32>,
+    },
+    Draw {
+        count: u32,
+        instances: u32,
+        index: Option<IndexEntry>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        indirect: Option<Hex<u64>>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -228,9 +237,9 @@ impl Case {
             registers: self.registers.into_iter().map(|(offset, value)| (offset.0, value.0)).collect(),
             command: match self.command {
                 CommandEntry::Dispatch { groups, initiator } => Command::Dispatch { groups, initiator: initiator.0 },
-                CommandEntry::Draw { count, instances, index } => {
+                CommandEntry::Draw { count, instances, index, indirect } => {
                     let index = index.map(|index| IndexBuffer { address: index.address.0, bits: index.bits });
-                    Command::Draw { count, instances, index }
+                    Command::Draw { count, instances, index, indirect: indirect.map(|address| address.0) }
                 }
             },
             memory: memory.collect::<Result<_, Problem>>()?,
@@ -279,9 +288,9 @@ impl Case {
         }));
         let command = match capture.command {
             Command::Dispatch { groups, initiator } => CommandEntry::Dispatch { groups, initiator: Hex(initiator) },
-            Command::Draw { count, instances, index } => {
+            Command::Draw { count, instances, index, indirect } => {
                 let index = index.map(|index| IndexEntry { address: Hex(index.address), bits: index.bits });
-                CommandEntry::Draw { count, instances, index }
+                CommandEntry::Draw { count, instances, index, indirect: indirect.map(Hex) }
             }
         };
         let registers = capture.registers.iter().map(|(&offset, &value)| (Hex(offset), Hex(value))).collect();

@@ -31,8 +31,9 @@ pub struct Capture {
 pub enum Command {
     /// Workgroups in x, y and z, and the packet's COMPUTE_DISPATCH_INITIATOR.
     Dispatch { groups: [u32; 3], initiator: u32 },
-    /// `count` vertices or indices, `instances` times.
-    Draw { count: u32, instances: u32, index: Option<IndexBuffer> },
+    /// `count` vertices or indices, `instances` times. An `indirect` draw has its counts and bases at that address,
+    /// and `count` is the length of its index buffer.
+    Draw { count: u32, instances: u32, index: Option<IndexBuffer>, indirect: Option<u64> },
 }
 
 /// The indices of a draw.

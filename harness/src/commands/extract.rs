@@ -19,9 +19,12 @@ fn capture(Snapshot { isa, dispatch, registers, memory }: Snapshot) -> Capture {
             groups: [reg::COMPUTE_DIM_X, reg::COMPUTE_DIM_Y, reg::COMPUTE_DIM_Z].map(count),
             initiator: registers.get(reg::COMPUTE_DISPATCH_INITIATOR),
         },
-        false => {
-            Command::Draw { count: count(reg::VGT_NUM_INDICES), instances: count(reg::VGT_NUM_INSTANCES), index: None }
-        }
+        false => Command::Draw {
+            count: count(reg::VGT_NUM_INDICES),
+            instances: count(reg::VGT_NUM_INSTANCES),
+            index: None,
+            indirect: None,
+        },
     };
     Capture {
         isa,

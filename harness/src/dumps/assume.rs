@@ -71,7 +71,7 @@ impl Dump {
             Stage::Cs => {
                 Command::Dispatch { groups: [1; 3], initiator: state.registers.get(reg::COMPUTE_DISPATCH_INITIATOR) }
             }
-            _ => Command::Draw { count: 3, instances: 1, index: None },
+            _ => Command::Draw { count: 3, instances: 1, index: None, indirect: None },
         };
         let capture = Capture {
             isa: self.isa,

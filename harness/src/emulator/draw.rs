@@ -14,7 +14,7 @@ pub(super) fn record(
     resources: &mut Resources<'_>,
     state: &FixedState,
     values: &DrawValues,
-    (count, instances, index): (u32, u32, Option<IndexBuffer>),
+    (count, instances, index, indirect): (u32, u32, Option<IndexBuffer>, Option<u64>),
     mesh_groups: Option<[u32; 2]>,
 ) -> Result<(), RunError> {
     let device = resources.device;
@@ -49,6 +49,7 @@ pub(super) fn record(
         info = info.stencil_attachment(&depth);
     }
     let indices = index.map(|index| wide_indices(resources, index, count, values.restart_index)).transpose()?;
+    let arguments = indirect.map(|address| arguments(resources, address, index.is_some())).transpose()?;
     // Vulkan leaves it undefined what a scissor lets through outside the render area.
     let scissors = Vec::from_iter(values.scissors().iter().map(|&vk::Rect2D { offset, extent }| {
         let width = extent.width.min(area[0].saturating_sub(offset.x as u32));
@@ -61,17 +62,27 @@ pub(super) fn record(
     unsafe {
         vulkan.cmd_set_scissor_with_count(commands.buffer, &scissors);
         vulkan.cmd_begin_rendering(commands.buffer, &info);
-        match (mesh_groups, indices) {
-            (Some([x, y]), _) => device.mesh_shader().cmd_draw_mesh_tasks(commands.buffer, x, y, 1),
-            (None, Some(buffer)) => {
-                vulkan.cmd_bind_index_buffer(commands.buffer, buffer, 0, vk::IndexType::UINT32);
-                vulkan.cmd_draw_indexed(commands.buffer, count, instances, 0, values.vertex_offset, 0);
-            }
-            (None, None) => vulkan.cmd_draw(commands.buffer, count, instances, values.vertex_offset as u32, 0),
+        if let Some(buffer) = indices {
+            vulkan.cmd_bind_index_buffer(commands.buffer, buffer, 0, vk::IndexType::UINT32);
+        }
+        match (mesh_groups, arguments, indices) {
+            (Some([x, y]), ..) => device.mesh_shader().cmd_draw_mesh_tasks(commands.buffer, x, y, 1),
+            (_, Some(buffer), Some(_)) => vulkan.cmd_draw_indexed_indirect(commands.buffer, buffer, 0, 1, 0),
+            (_, Some(buffer), None) => vulkan.cmd_draw_indirect(commands.buffer, buffer, 0, 1, 0),
+            (.., Some(_)) => vulkan.cmd_draw_indexed(commands.buffer, count, instances, 0, values.vertex_offset, 0),
+            (.., None) => vulkan.cmd_draw(commands.buffer, count, instances, values.vertex_offset as u32, 0),
         }
         vulkan.cmd_end_rendering(commands.buffer);
     }
     Ok(())
+}
+
+/// An indirect draw's arguments, which Vulkan lays out as the guest does.
+fn arguments(resources: &mut Resources<'_>, address: u64, indexed: bool) -> Result<vk::Buffer, RunError> {
+    let Some(bytes) = resources.memory.bytes(address).get(..if indexed { 20 } else { 16 }) else {
+        return Err(RunError::Command(format!("reads its arguments at {address:#x}, which is not mapped")));
+    };
+    Ok(resources.stream(bytes)?.buffer)
 }
 
 /// The draw's indices in 32 bits, with the guest's restart index replaced by Vulkan's.

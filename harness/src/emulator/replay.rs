@@ -35,8 +35,15 @@ pub fn replay(
     // SAFETY: the buffer is recording, and `resources` lives until the commands have run.
     unsafe { prepared.record(commands.buffer, &mut resources) }?;
     match (capture.command, prepared.state()) {
-        (Command::Draw { count, instances, index }, Some((state, values))) => {
-            draw::record(&commands, &mut resources, state, values, (count, instances, index), prepared.mesh_groups())?;
+        (Command::Draw { count, instances, index, indirect }, Some((state, values))) => {
+            draw::record(
+                &commands,
+                &mut resources,
+                state,
+                values,
+                (count, instances, index, indirect),
+                prepared.mesh_groups(),
+            )?;
         }
         // SAFETY: a compute pipeline is bound with all that it uses, and the counts are within the limits.
         _ => unsafe { device.handle().cmd_dispatch(commands.buffer, groups[0], groups[1], groups[2]) },

@@ -4,6 +4,7 @@ mod cache;
 mod corpus;
 mod regression;
 mod replay;
+mod stages;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

@@ -40,6 +40,15 @@ EXPORT = """
     exp pos0 v4, v5, v6, v7 done
     exp param0 v8, v9, v10, v11
 """
+# The end of a domain shader: exports the point (v0, v1) of the box in v4 to v11.
+SPAN_BOX = f"""
+    v_sub_f32 v6, v6, v4
+    v_sub_f32 v7, v7, v5
+    v_mac_f32 v4, v0, v6
+    v_mac_f32 v5, v1, v7
+    {EXPORT}
+    s_endpgm
+"""
 LANE = """
     v_mbcnt_lo_u32_b32 v12, -1, 0
 .if WAVE == 64
@@ -103,7 +112,9 @@ def on_chip_geometry(c: Capture) -> None:
     c.registers |= {0xA2AB: 9, 0xA2AC: 24, 0xA2D7: 6}
 
 
-@case("fault 52: tessellation on chip; strides come from constants, and the hull shader leaves its points in place", GFX7)
+@case(
+    "fault 52: tessellation on chip; strides come from constants, and the hull shader leaves its points in place", GFX7
+)
 def on_chip_tessellation(c: Capture) -> None:
     target, records = boxes(c)
     strides = c.constants(words([48, 3072, 32]))  # of a point; the place and the stride of the patch constants
@@ -148,17 +159,19 @@ def on_chip_tessellation(c: Capture) -> None:
         ds_read_b128 v[4:7], v12
         ds_read_b128 v[8:11], v13
         s_waitcnt lgkmcnt(0)
-        v_sub_f32 v6, v6, v4
-        v_sub_f32 v7, v7, v5
-        v_mac_f32 v4, v0, v6
-        v_mac_f32 v5, v1, v7
-        {EXPORT}
-        s_endpgm
+        {SPAN_BOX}
     """
-    c.draw([c.program(domain)], c.program(colour_shader()), target, len(BOXES), vertex_user=strides, primitive=PATCH_LIST)
+    c.draw(
+        [c.program(domain)], c.program(colour_shader()), target, len(BOXES), vertex_user=strides, primitive=PATCH_LIST
+    )
     add_stage(c, "ls", c.program(local), records + strides, rsrc1=1 << 24, rsrc2=10 << 7)
     add_stage(c, "hs", c.program(hull), strides + c.constants(np.zeros(1024, np.uint32)))
-    c.registers |= {0xA2D5: 0x45, 0xA2D6: 64 | 1 << 8 | 1 << 14, 0xA2DB: 2 | 2 << 5, 0x2C4A: c.registers[0x2C4A] | 2 << 24}
+    c.registers |= {
+        0xA2D5: 0x45,
+        0xA2D6: 64 | 1 << 8 | 1 << 14,
+        0xA2DB: 2 | 2 << 5,
+        0x2C4A: c.registers[0x2C4A] | 2 << 24,
+    }
 
 
 @case("fault 53: an NGG geometry program in two pieces, joined by s_setpc_b64", GFX10)
@@ -233,3 +246,52 @@ def two_piece_ngg(c: Capture) -> None:
     c.draw(pieces, c.program(colour_shader()), target, len(BOXES), vertex_user=records, primitive=POINT_LIST)
     c.registers |= {0x2C88: pieces[1].address >> 8, 0x2C8B: c.registers[0x2C8B] | 2 << 19}
     c.registers |= {0xA2D5: 0x2030 | (c.wave == 32) << 22, 0xA291: 16 | 16 << 11 | 16 << 22, 0xA2AB: 8, 0xA2CE: 4}
+
+
+@case("a hull shader that reads other lanes of its wave, with its patch off chip", GFX7)
+def hull_reads_lanes(c: Capture) -> None:
+    target, records = boxes(c)
+    local = f"""
+        {FETCH_BOX.format(index="v0", buffer="s[0:3]")}
+        s_mov_b32 m0, -1
+        v_lshlrev_b32 v1, 5, v1
+        ds_write_b128 v1, v[4:7]
+        ds_write_b128 v1, v[8:11] offset:16
+        s_endpgm
+    """
+    hull = f"""
+        s_mov_b32 m0, -1
+        v_and_b32 v2, 0xff, v1
+        v_bfe_u32 v3, v1, 8, 5
+        v_lshlrev_b32 v12, 5, v2
+        v_mad_u32_u24 v13, v3, 16, v12
+        ds_read_b128 v[4:7], v13
+        s_waitcnt lgkmcnt(0)
+        {"".join(f"ds_swizzle_b32 v{8 + n}, v{4 + n} offset:0x41f{chr(10)}" for n in range(4))}
+        s_waitcnt lgkmcnt(0)                ; the two points have changed places
+        buffer_store_dwordx4 v[8:11], v13, s[0:3], s8 offen glc
+        v_mul_u32_u24 v2, 24, v2
+        v_mad_u32_u24 v2, v3, 12, v2
+        v_mov_b32 v4, 2.0
+        v_mov_b32 v5, 2.0
+        v_mov_b32 v6, 2.0
+        buffer_store_dwordx3 v[4:6], v2, s[4:7], s9 offen offset:4 glc
+        v_bfrev_b32 v4, 1
+        buffer_store_dword v4, off, s[4:7], s9 glc
+        s_endpgm
+    """
+    domain = f"""
+        v_lshlrev_b32 v12, 5, v2
+        buffer_load_dwordx4 v[8:11], v12, s[0:3], s5 offen glc
+        buffer_load_dwordx4 v[4:7], v12, s[0:3], s5 offen offset:16 glc
+        s_waitcnt vmcnt(0)
+        {SPAN_BOX}
+    """
+    off_chip, factors = (c.constants(np.zeros(1024, np.uint32)) for _ in range(2))
+    c.draw(
+        [c.program(domain)], c.program(colour_shader()), target, len(BOXES), vertex_user=off_chip, primitive=PATCH_LIST
+    )
+    add_stage(c, "ls", c.program(local), records, rsrc1=1 << 24, rsrc2=2 << 7)
+    add_stage(c, "hs", c.program(hull), off_chip + factors, rsrc2=1 << 7)
+    c.registers |= {0xA2D5: 0x145, 0xA2D6: 32 | 1 << 8 | 2 << 14, 0xA2DB: 2 | 2 << 5}
+    c.registers |= {0x2C4A: c.registers[0x2C4A] | 2 << 24, 0x2C4B: c.registers[0x2C4B] | 1 << 7}

@@ -47,7 +47,9 @@ impl Mesh {
     pub fn new(job: &mut Job<'_>, program: Program, source: &Source, has_geometry: bool) -> Result<Option<Self>> {
         // A mesh shader has a layer and a viewport for each primitive, where the guest has them for each vertex.
         if !job.host.mesh_shaders
+            || !program.ngg
             || !matches!(source, Source::Draw)
+            || job.flag(reg::DRAW_INDIRECT::ENABLE)
             || job.flag(control::USE_VTX_RENDER_TARGET_INDX)
             || job.flag(control::USE_VTX_VIEWPORT_INDX)
             || has_geometry && job.flag(reg::VGT_GS_INSTANCE_CNT::EN_MAX_VERT_OUT_PER_GS_INSTANCE)
@@ -87,7 +89,7 @@ impl Mesh {
         let padded = b.add(total, self.primitives - 1);
         let groups = b.udiv(padded, self.primitives);
 
-        // The counts of an indirect draw are 0.
+        // An emulator need not give the counts.
         let (smaller, all) = (b.umin(count, instances), b.mul(groups, instances));
         let larger = [groups, instances].into_iter().fold(b.shr(count, 15), |larger, it| b.umax(larger, it));
         let conditions = [b.ne(smaller, 0), b.ult(larger, MOST_GROUPS[0] + 1), b.ult(all, MOST_GROUPS[1] + 1)];
@@ -203,6 +205,7 @@ impl Abi for Mesh {
             exported: b.mul(taken, instances * vertices),
             waves,
             off_chip: Value::ZERO,
+            fixed_corner: None,
             first_vertex: b.mul(of_primitive, corners),
             primitive: b.add(first, of_primitive),
             instance: b.umod(thread, instances),
@@ -210,7 +213,7 @@ impl Abi for Mesh {
         };
         let (primitive, corner) = (b.add(first, of_vertex), b.umod(thread, corners));
         let index = self.fetch(lifter, primitive, corner)?;
-        let vertex = Source::Draw.vectors(lifter, [index, instance, Value::ZERO]);
+        let vertex = Source::Draw.vectors(lifter, [index, instance, Value::ZERO, Value::ZERO])?;
         group.launch(lifter, corners, vertex);
         Ok(())
     }

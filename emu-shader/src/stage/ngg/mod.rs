@@ -4,20 +4,19 @@
 //! put together: as a [`mesh`] shader, or else as a geometry shader that takes the lanes in turn ([`serial`]).
 
 mod mesh;
+mod rectangle;
 mod serial;
 mod strips;
 
-use emu_guest::Stage;
+use emu_guest::Program;
 use emu_guest::reg::VGT_SHADER_STAGES_EN as stages;
 use emu_isa::Fields;
 use emu_spirv::Id;
 
 use self::mesh::Mesh;
-pub(super) use self::serial::translate as by_primitive;
 use super::interface::Sink;
 use super::outputs::{Outputs, PRIMITIVE_EXPORT};
 use super::source::Source;
-use super::vertex::{Role, Vertex};
 use crate::Error;
 use crate::error::{Result, unsupported};
 use crate::ir::{Builder, IntoValue, Op, Value};
@@ -37,20 +36,14 @@ pub(super) fn is_first_primitive(word: u32) -> bool {
     [0, 1 << 10, FIRST_TRIANGLE].contains(&(word & !EDGE_FLAGS))
 }
 
+/// Translates a program that needs whole primitives.
 pub(super) fn translate(
     translator: &mut Translator,
     job: &mut Job<'_>,
+    program: Program,
     source: &Source,
     has_geometry: bool,
 ) -> Result<(), Error> {
-    let (program, before) = (job.program(Stage::Gs), job.checkpoint());
-    if !has_geometry {
-        let mut vertex = Vertex::new(source, Role::Raster);
-        match translator.compile(job, program, &mut vertex) {
-            Err(_) if vertex.has_lane_traffic => job.restart(before),
-            outcome => return outcome,
-        }
-    }
     let mesh = Mesh::new(job, program, source, has_geometry).map_err(|fault| translator.refuse(job, program, fault))?;
     if let Some(mut mesh) = mesh {
         match translator.compile(job, program, &mut mesh) {
@@ -75,6 +68,8 @@ pub(super) struct Group {
     pub first_vertex: Value,
     pub primitive: Value,
     pub instance: Value,
+    /// A corner that has the same place in every primitive, as in the two halves of a quad.
+    pub fixed_corner: Option<(u32, u32)>,
     /// What a vertex's place is multiplied by.
     pub step: u32,
 }
@@ -82,7 +77,18 @@ pub(super) struct Group {
 impl Default for Group {
     fn default() -> Self {
         let [vertices, primitives, exported, off_chip, first_vertex, primitive, instance] = [Value::ZERO; 7];
-        Self { vertices, primitives, exported, waves: 1, off_chip, first_vertex, primitive, instance, step: 1 }
+        Self {
+            vertices,
+            primitives,
+            exported,
+            waves: 1,
+            off_chip,
+            first_vertex,
+            primitive,
+            instance,
+            fixed_corner: None,
+            step: 1,
+        }
     }
 }
 
@@ -95,6 +101,20 @@ fn pack(b: &mut Builder, fields: impl IntoIterator<Item = (Value, u32)>) -> Valu
 }
 
 impl Group {
+    fn places(&self, b: &mut Builder, corners: u32) -> [Value; 6] {
+        [0, 1, 2, 3, 4, 5].map(|corner| match self.fixed_corner {
+            Some((fixed, place)) if fixed == corner => b.constant(place),
+            _ if corner < corners => b.add(self.first_vertex, corner),
+            _ => Value::ZERO,
+        })
+    }
+
+    /// This lane's primitive, as it is exported if nothing changes it.
+    fn word(&self, b: &mut Builder, corners: u32) -> Value {
+        let places = self.places(b, corners);
+        pack(b, places.into_iter().zip([0, 10, 20]))
+    }
+
     /// Fills the registers, given the vertices of a primitive and the four VGPRs of this lane's vertex.
     pub fn launch(&self, lifter: &mut Lifter<'_, '_>, corners: u32, vertex: [Value; 4]) {
         let passes_through = lifter.program.ngg && lifter.job.flag(stages::PRIMGEN_PASSTHRU_EN);
@@ -110,12 +130,10 @@ impl Group {
         let of_group = pack(b, [(self.exported, 12), (self.primitives, 22)]);
         let of_wave = pack(b, [(vertices, 0), (primitives, 8), (wave, 24), (waves, 28)]);
 
-        let place = |corner| if corner < corners { b.add(self.first_vertex, corner) } else { Value::ZERO };
-        let places = [0, 1, 2, 3, 4, 5].map(place);
-        let offsets = places.map(|place| b.mul(place, self.step));
+        let offsets = self.places(b, corners).map(|place| b.mul(place, self.step));
         let [mut first, second, third] = [0, 2, 4].map(|pair| pack(b, [(offsets[pair], 0), (offsets[pair + 1], 16)]));
         if passes_through {
-            first = pack(b, places.into_iter().zip([0, 10, 20]));
+            first = self.word(b, corners);
         }
         lifter.pass_scalars(2, [of_group, of_wave, self.off_chip, Value::ZERO]);
         lifter.pass_vectors(0, [first, second, self.primitive, self.instance, third].into_iter().chain(vertex));

@@ -1,4 +1,5 @@
-//! An NGG program as a geometry shader: one invocation carries the wave of one primitive, with private LDS.
+//! An NGG program as a geometry shader: one invocation carries the wave of one primitive, with private LDS. A legacy
+//! vertex shader runs in the same way where a whole primitive is needed.
 //!
 //! The first half of a geometry program runs in the host stage before, and its results are put back in LDS.
 
@@ -7,7 +8,7 @@ use emu_spirv::Id;
 use emu_spirv::spv::BuiltIn;
 
 use super::strips::Exported;
-use super::{FIRST_TRIANGLE, Group, write_primitive};
+use super::{Group, write_primitive};
 use crate::emit::Emitter;
 use crate::error::{Result, past_limit};
 use crate::ir::{Builder, Op, Value};
@@ -17,13 +18,13 @@ use crate::stage::geometry::{self, Amplification};
 use crate::stage::outputs::Outputs;
 use crate::stage::ring::{Lanes, Ring, Rings};
 use crate::stage::source::{Primitive, Source};
-use crate::stage::vertex::pass_legacy_scalars;
+use crate::stage::stream_out::{self, Streamed};
 use crate::stage::{Abi, Shape, relay};
 use crate::translator::Translator;
 use crate::{Error, HostStage, WaveForm};
 
 /// Translates a program that needs a whole primitive, and the stage that feeds it.
-pub(in crate::stage) fn translate(
+pub(super) fn translate(
     translator: &mut Translator,
     job: &mut Job<'_>,
     program: Program,
@@ -61,7 +62,11 @@ struct Serial<'a> {
 impl Serial<'_> {
     /// The most primitives that it exports.
     fn primitives(&self) -> u32 {
-        if self.step.is_some() { self.shape.vertices } else { 1 }
+        match self.shape.input {
+            _ if self.step.is_some() => self.shape.vertices,
+            Primitive::Rectangle | Primitive::Quad => 2,
+            _ => 1,
+        }
     }
 
     fn restore_lds(&self, lifter: &mut Lifter<'_, '_>, mask: Value) {
@@ -84,7 +89,11 @@ impl Abi for Serial<'_> {
 
     fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
         self.outputs = Outputs::new(lifter, self.shape.output == Primitive::Point);
-        self.exported = Exported::new(self.shape.vertices, self.primitives());
+        self.exported = Exported::new(
+            self.shape.vertices,
+            self.primitives(),
+            self.step.is_none() && self.shape.input == Primitive::Rectangle,
+        );
         lifter.b.decide_votes_by_lane();
         let (sgpr, b) = (lifter.load_user_data(), &mut *lifter.b);
         let [primitive, instance] = [BuiltIn::PrimitiveId, BuiltIn::InvocationId].map(|input| b.built_in(input));
@@ -101,18 +110,26 @@ impl Abi for Serial<'_> {
         let corner = b.mul(lane, step);
         let corner = b.add(corner, first);
         let vertex = relay::host_vertex(lifter, corner);
-        let mut vectors = self.source.vectors(lifter, vertex);
+        let (mut vectors, corners) = (self.source.vectors(lifter, vertex)?, self.shape.output.vertices());
+        let mut group = Group { vertices: exported, off_chip: self.source.off_chip(lifter), ..group };
+        if self.shape.input == Primitive::Quad {
+            // Both halves have the vertex that provokes.
+            let last = lifter.job.flag(reg::PA_SU_SC_MODE_CNTL::PROVOKING_VTX_LAST);
+            (group.primitives, group.first_vertex) = (lifter.b.constant(2), lane);
+            group.fixed_corner = Some(if last { (2, 3) } else { (0, 0) });
+        }
         if lifter.program.ngg {
-            let group = Group { vertices: exported, off_chip: self.source.off_chip(lifter), ..group };
-            group.launch(lifter, self.shape.vertices, vectors);
+            group.launch(lifter, corners, vectors);
             return Ok(());
         }
-        vectors[2] = primitive;
+        if lifter.job.flag(reg::VGT_PRIMITIVEID_EN::PRIMITIVEID_EN) {
+            vectors[2] = primitive;
+        }
         lifter.pass_vectors(0, vectors);
-        let sgpr = pass_legacy_scalars(lifter, self.source, sgpr)?;
-        lifter.pass_scalars(sgpr, [Value::ZERO]);
-        write_primitive(lifter.b, &self.outputs, first_lane, FIRST_TRIANGLE);
-        Ok(())
+        let (has_primitive, word) = (lifter.b.ult(lane, group.primitives), group.word(lifter.b, corners));
+        write_primitive(lifter.b, &self.outputs, has_primitive, word);
+        let streamed = lifter.job.streams_out().then(|| Streamed::new(lifter, corners, primitive, vectors[3]));
+        stream_out::pass_scalars(lifter, self.source, sgpr, streamed.transpose()?)
     }
 
     fn lift(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {

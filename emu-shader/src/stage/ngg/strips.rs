@@ -4,7 +4,7 @@ use emu_guest::reg;
 use emu_spirv::spv::{self, GlslStd450Op, StorageClass};
 use emu_spirv::{Builder, Exit, Id};
 
-use super::{NULL_PRIMITIVE, PRIMITIVE, unpack};
+use super::{NULL_PRIMITIVE, PRIMITIVE, rectangle, unpack};
 use crate::emit::Emitter;
 use crate::ir::{Class, Value};
 use crate::stage::interface::Sink;
@@ -15,14 +15,17 @@ use crate::stage::source::Primitive;
 pub(super) struct Exported {
     vertices: u32,
     primitives: u32,
+    /// The first primitive is three corners of a rectangle.
+    is_rectangle: bool,
     /// By target, an array of a vector for each vertex.
     targets: Vec<Option<Id>>,
     words: Option<Id>,
 }
 
 impl Exported {
-    pub fn new(vertices: u32, primitives: u32) -> Self {
-        Self { vertices, primitives, targets: vec![None; PRIMITIVE.into()], words: None }
+    pub fn new(vertices: u32, primitives: u32, is_rectangle: bool) -> Self {
+        let vertices = vertices + u32::from(is_rectangle);
+        Self { vertices, primitives, is_rectangle, targets: vec![None; PRIMITIVE.into()], words: None }
     }
 
     fn target(&mut self, emitter: &mut Emitter<'_, '_>, target: u8) -> Id {
@@ -63,6 +66,9 @@ impl Exported {
         let (vertex, spirv) = (self.vertex_function(emitter, outputs), &mut *emitter.spirv);
         let [zero, one, none, count] = [0, 1, u32::MAX, self.primitives].map(|number| spirv.const_u32(number));
         let (words, even) = (self.words(spirv), spirv.const_bool(false));
+        if self.is_rectangle {
+            rectangle::complete(spirv, &self.targets, words);
+        }
         // The loop carries the strip's last two vertices, and whether its next triangle is an odd one.
         spirv.repeat(&[zero, none, none, even], |spirv, carried| {
             let &[number, older, newer, odd] = carried else { return Exit::Unreachable };

@@ -1,7 +1,7 @@
 """A pixel shader that reads the primitive's number, with no geometry shader to hand it on."""
 
 import numpy as np
-from scene import Compare, Draw, Image, Scene, Vertices, f32
+from scene import VARIANTS, Compare, Draw, Image, Scene, Vertices, f32
 
 VERT = """
 layout(location = 0) in vec2 position;
@@ -31,6 +31,7 @@ def build(rng: np.random.Generator) -> Scene:
         FRAG,
         topology="triangle_strip",
         instances=2,
+        variants=[name for name in VARIANTS if "gfx10-llvm" not in name],  # Mesa 22.3 exports no number there
         vertices=[Vertices(f32(positions), {0: "R32G32_SFLOAT"})],
         targets=[Image("R8G8B8A8_UNORM", 0, (32, 32), out=Compare("u8", abs=2, outliers=24))],
     )

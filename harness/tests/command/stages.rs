@@ -1,0 +1,86 @@
+//! Which host stages a draw becomes, and that each route draws the same picture.
+
+use emu_guest::reg;
+use emu_shader::HostStage::{self, Geometry, Mesh, TessControl, TessEvaluation, Vertex};
+use emu_shader::{Error, ErrorKind, Host, Options, StageLimits, Translator};
+use gcn2vk::translation::GuestState;
+use gcn2vk_capture::Capture;
+
+use crate::{Workspace, bundled};
+
+const NGG: [&str; 3] = [
+    "graphics/instanced_culling.gfx10-aco-w32",
+    "geometry/point_sprites.gfx10-llvm-w64",
+    "field/two-piece-ngg.gfx10-w32",
+];
+
+fn stages(name: &str, host: &Host, registers: &[(u32, u32)]) -> Result<Vec<HostStage>, Error> {
+    let mut capture = Capture::load(bundled(name)).unwrap();
+    capture.registers.extend(registers.iter().copied());
+    let shaders = GuestState::new(&capture).translate(&mut Translator::new(), host, &Options::default())?;
+    Ok(shaders[0].modules.iter().map(|module| module.stage).collect())
+}
+
+fn without_mesh_shaders() -> Host {
+    Host { mesh_shaders: false, ..Host::desktop(32) }
+}
+
+#[test]
+fn each_draw_takes_the_cheapest_route() {
+    let routes: [(&str, &[HostStage]); 6] = [
+        ("graphics/textured_triangle.gfx10-aco-w64", &[Vertex]),
+        ("geometry/fur_shells.gfx7-aco", &[Vertex, Geometry]),
+        ("geometry/cube_layered.gfx10-aco-w64", &[Vertex, Geometry]),
+        ("geometry/tess_isolines.gfx10-llvm-w32", &[Vertex, TessControl, TessEvaluation]),
+        ("geometry/tess_geometry_grass.gfx10-aco-w64", &[Vertex, TessControl, TessEvaluation, Geometry]),
+        ("console/rect-list.gfx7", &[Vertex, Geometry]),
+    ];
+    for (name, route) in routes {
+        assert_eq!(stages(name, &Host::desktop(32), &[]).unwrap(), route, "{name}");
+    }
+    for name in NGG {
+        assert_eq!(stages(name, &Host::desktop(32), &[]).unwrap(), [Mesh], "{name}");
+        assert_eq!(stages(name, &without_mesh_shaders(), &[]).unwrap(), [Vertex, Geometry], "{name}");
+    }
+}
+
+#[test]
+fn a_mesh_shader_gives_way_to_restart_indirect_draws_and_too_much_lds() {
+    let rsrc2 = Capture::load(bundled(NGG[0])).unwrap().register(reg::SPI_SHADER_PGM_RSRC2_GS);
+    let more_lds = (reg::SPI_SHADER_PGM_RSRC2_GS, reg::SPI_SHADER_PGM_RSRC2_GS::LDS_SIZE.with(rsrc2, 64));
+    for register in [(reg::GE_MULTI_PRIM_IB_RESET_EN, 1), (reg::DRAW_INDIRECT, 1 << 31), more_lds] {
+        assert_eq!(stages(NGG[0], &Host::desktop(32), &[register]).unwrap(), [Vertex, Geometry], "{register:x?}");
+    }
+}
+
+#[test]
+fn what_the_host_has_no_room_for_is_refused() {
+    let limit = |name, host| match stages(name, &host, &[]).unwrap_err().kind {
+        ErrorKind::Limit { limit, .. } => limit,
+        other => panic!("{name}: {other}"),
+    };
+    assert_eq!(limit("stages/strip_bar_charts.gfx10-aco-w32", without_mesh_shaders()), 64);
+    let stage_limits = StageLimits { patch_components: 4, ..Host::desktop(32).stage_limits };
+    assert_eq!(limit("geometry/tess_pn_triangles.gfx7-aco", Host { stage_limits, ..Host::desktop(32) }), 4);
+}
+
+#[test]
+fn impossible_patches_are_refused() {
+    for config in [0, 33 << 8 | 4 << 14, 4 << 8 | 63 << 14] {
+        let outcome = stages("geometry/tess_isolines.gfx7-aco", &Host::desktop(32), &[(reg::VGT_LS_HS_CONFIG, config)]);
+        assert!(outcome.unwrap_err().to_string().contains("a patch of"), "{config:#x}");
+    }
+}
+
+/// The other tests run them with the device's own features and subgroup size.
+#[test]
+fn both_ngg_routes_pass_with_subgroups_of_four() {
+    let workspace = Workspace::with(&NGG);
+    for options in [&[][..], &["--without", "mesh_shader"]] {
+        let mut command = workspace.command(["run", "--validate", "cases"]);
+        command.args(options).env("LP_NATIVE_VECTOR_WIDTH", "128").env("MESA_SHADER_CACHE_DISABLE", "true");
+        let output = command.output().unwrap();
+        let stdout = String::from_utf8_lossy(&output.stdout);
+        assert!(output.status.success() && stdout.contains("3 passed"), "{options:?}\n{stdout}");
+    }
+}

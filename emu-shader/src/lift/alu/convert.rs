@@ -10,7 +10,7 @@ use crate::lift::Lifter;
 
 impl Floats<'_> {
     /// Truncates, to the nearest integer between two bounds that the format holds exactly.
-    fn to_integer(&mut self, x: Value, least: f64, most: f64) -> Value {
+    fn truncate_between(&mut self, x: Value, least: f64, most: f64) -> Value {
         let number = if least < 0.0 {
             let is_nan = self.is_nan(x);
             self.replace(is_nan, 0.0, x)
@@ -31,7 +31,7 @@ impl Floats<'_> {
         let (scaled, is_huge) = (self.add_to_odd(whole, minus_x), self.lt(huge, size));
         let scaled = self.b.select(is_huge, whole, scaled);
         let rounded = self.op(Op::RoundEven, &[scaled]);
-        self.to_integer(rounded, if signed { -most } else { 0.0 }, most)
+        self.truncate_between(rounded, if signed { -most } else { 0.0 }, most)
     }
 
     /// Rounds to the nearest integer, and a tie upwards. Adding a half first could round twice.
@@ -107,10 +107,10 @@ impl Lifter<'_, '_> {
                 let whole = if op == v_cvt_flr_i32_f32 { f.op(Op::Floor, &[x]) } else { f.round_half_up(x) };
                 f.b.truncate(whole, true)
             }
-            v_cvt_u32_f64 => f.to_integer(x, 0.0, u32::MAX.into()),
-            v_cvt_i32_f64 => f.to_integer(x, i32::MIN.into(), i32::MAX.into()),
-            v_cvt_u16_f16 => f.to_integer(x, 0.0, u16::MAX.into()),
-            v_cvt_i16_f16 => f.to_integer(x, i16::MIN.into(), i16::MAX.into()),
+            v_cvt_u32_f64 => f.truncate_between(x, 0.0, u32::MAX.into()),
+            v_cvt_i32_f64 => f.truncate_between(x, i32::MIN.into(), i32::MAX.into()),
+            v_cvt_u16_f16 => f.truncate_between(x, 0.0, u16::MAX.into()),
+            v_cvt_i16_f16 => f.truncate_between(x, i16::MIN.into(), i16::MAX.into()),
             v_frexp_exp_i32_f32 | v_frexp_exp_i32_f64 | v_frexp_exp_i16_f16 => f.take_apart(x).1,
             v_cvt_norm_u16_f16 | v_cvt_norm_i16_f16 => f.normalise(x, op == v_cvt_norm_i16_f16),
             v_cvt_pknorm_u16_f32 | v_cvt_pknorm_u16_f16 | v_cvt_pknorm_i16_f32 | v_cvt_pknorm_i16_f16 => {
@@ -121,7 +121,7 @@ impl Lifter<'_, '_> {
             v_cvt_pkrtz_f16_f32 => self.pack_towards_zero(context, [x, y]),
             v_cvt_pk_u8_f32 | v_cvt_pkaccum_u8_f32 => {
                 let rounded = f.op(Op::RoundEven, &[x]);
-                let byte = f.to_integer(rounded, 0.0, 255.0);
+                let byte = f.truncate_between(rounded, 0.0, 255.0);
                 let ([number, old], b) = ([1, 2].map(|index| self.source(context, index, Type::B32)), &mut *self.b);
                 let (offset, ones) = (b.shl(number, 3), b.constant(0xff));
                 let [place, byte] = [ones, byte].map(|bits| b.shift(Op::Shl, bits, offset));

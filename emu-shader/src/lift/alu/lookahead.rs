@@ -20,7 +20,7 @@ impl Lifter<'_, '_> {
         let following =
             self.discovery.insts.get(self.b.origin as usize + 1..self.code_end as usize).unwrap_or_default();
         let mut insts = following.iter().take(REACH).map(|decoded| &decoded.inst);
-        insts.find(|inst| !harmless(inst) || overwrites(inst)).is_some_and(|inst| harmless(inst))
+        insts.find(|inst| !harmless(inst) || overwrites(inst)).is_some_and(harmless)
     }
 
     pub(super) fn is_carry_overwritten(&self) -> bool {

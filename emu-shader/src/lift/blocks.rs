@@ -151,6 +151,7 @@ impl<'a, 'j> Lifter<'a, 'j> {
             ends_at_barrier: false,
             ended: false,
             written: Default::default(),
+            handles: Default::default(),
             modes: Default::default(),
             divides: false,
         })

@@ -53,6 +53,7 @@ pub(crate) struct Lifter<'a, 'j> {
     deferred: bool,
     found_code: bool,
     written: memory::Written,
+    handles: memory::Handles,
     modes: alu::Modes,
     /// The start of an integer division has been seen, so that its end is worth looking for.
     divides: bool,

@@ -94,7 +94,7 @@ impl Emitter<'_, '_> {
     fn place_spills(&mut self, bytes: u32) {
         let Arrays { lds, lds_address, .. } = &self.memory.arrays;
         let is_fixed = |address: Value| {
-            self.function[address].block == Block::ENTRY && self.function.possible_bits(address) % 4 == 0
+            self.function[address].block == Block::ENTRY && self.function.possible_bits(address).is_multiple_of(4)
         };
         self.memory.arrays.ignores_address = lds.bytes <= bytes && lds_address.is_some_and(is_fixed);
         if !self.memory.arrays.ignores_address {

@@ -17,6 +17,8 @@ use crate::ir::{Class, Op, Value, nature};
 use crate::{BufferResource, Resource, Slot};
 
 const VECTOR_BYTES: u32 = 16;
+/// The most that is declared for a uniform buffer.
+const UNIFORM_BYTES: u32 = 1 << 16;
 const GDS_BYTES: u32 = 1 << 16;
 
 #[derive(Default)]
@@ -50,7 +52,7 @@ struct Binding {
     lead: Option<Slot>,
     /// The bytes from the start of the binding to the end of the buffer, where the host's check is not the guest's.
     limit: Option<Slot>,
-    /// Variables by the dwords in their elements, and those elements' type.
+    /// A variable for each type of element.
     views: SmallVec<[View; 3]>,
 }
 
@@ -171,37 +173,28 @@ impl Emitter<'_, '_> {
         } else {
             self.job.slot(self.function, args[2])?
         };
-        let (recorder, most) =
-            (&mut self.job.recorder, host.uniform_buffer_bytes.saturating_sub(host.uniform_buffer_alignment));
-        let round = |recorder: &mut crate::plan::Recorder, bytes: u32| {
-            args[2] == Value::ONES
-                || self.function.possible_bits(args[2]) % bytes == 0
-                || recorder.guard_if_zero(size, bytes - 1)
-        };
-        if binding.scalar && may_be_uniform && recorder.peek(address[0]) % 4 == 0 {
-            let small = most.checked_ilog2().map_or(0, |log| 1 << log);
-            let fits = extent <= most || recorder.peek(size) < small;
+        let most = host.uniform_buffer_bytes.min(UNIFORM_BYTES).saturating_sub(host.uniform_buffer_alignment);
+        let (low, small) = (self.job.recorder.peek(address[0]), most.checked_ilog2().map_or(0, |log| 1 << log));
+        if binding.scalar && may_be_uniform && low.is_multiple_of(4) {
+            let fits = extent <= most || self.job.recorder.peek(size) < small;
             // Hosts check a uniform buffer only in whole vectors.
-            if fits
-                && host.robust_buffers
-                && recorder.peek(address[0]) % VECTOR_BYTES == 0
-                && round(recorder, VECTOR_BYTES)
-            {
+            let checked = fits && host.robust_buffers && low.is_multiple_of(VECTOR_BYTES);
+            if checked && self.size_is_round(binding.handle, size, VECTOR_BYTES) {
+                let recorder = &mut self.job.recorder;
                 binding.uniform = recorder.guard_if_zero(address[0], VECTOR_BYTES - 1)
                     && (extent <= most || recorder.guard_if_zero(size, !(small - 1)));
-            } else if extent <= most && recorder.peek(size) >= binding.extent {
+            } else if extent <= most && self.job.recorder.peek(size) >= binding.extent {
+                let recorder = &mut self.job.recorder;
                 let short = recorder.derive(Op::ULt, size, binding.extent)?;
                 binding.uniform = recorder.guard_if_zero(short, 1);
                 size = recorder.constant(extent)?;
             }
         }
+        let widest = binding.widest.next_power_of_two().clamp(4, VECTOR_BYTES);
+        let mut widths = [16, 8, 4].into_iter().filter(|&bytes| bytes <= widest);
         binding.vector = match binding.uniform {
             true => 4,
-            false => {
-                let widest = binding.widest.next_power_of_two().clamp(4, VECTOR_BYTES);
-                let args = [16, 8, 4].into_iter().filter(|&bytes| bytes <= widest);
-                args.into_iter().find(|&bytes| self.size_is_round(binding.handle, size, bytes)).unwrap_or(0) / 4
-            }
+            false => widths.find(|&bytes| self.size_is_round(binding.handle, size, bytes)).unwrap_or(0) / 4,
         };
         Ok(BufferResource { address, size, written: binding.written, uniform: binding.uniform })
     }
@@ -209,7 +202,7 @@ impl Emitter<'_, '_> {
     fn size_is_round(&mut self, handle: Value, slot: Slot, bytes: u32) -> bool {
         let size = self.function.arg(handle, 2);
         size == Value::ONES
-            || self.function.possible_bits(size) % bytes == 0
+            || self.function.possible_bits(size).is_multiple_of(bytes)
             || self.job.recorder.guard_if_zero(slot, bytes - 1)
     }
 
@@ -324,7 +317,7 @@ impl Emitter<'_, '_> {
         let known = self.memory.bindings.blocks.iter().find(|block| (block.0, block.1) == (element, uniform)).copied();
         let block = known.map_or_else(
             || {
-                let len = uniform.then_some(self.job.host.uniform_buffer_bytes.min(1 << 16) / stride);
+                let len = uniform.then_some(self.job.host.uniform_buffer_bytes.min(UNIFORM_BYTES) / stride);
                 let block = self.array_block_type(element, stride, len, 0);
                 self.memory.bindings.blocks.push((element, uniform, block));
                 block

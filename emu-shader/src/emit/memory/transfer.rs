@@ -54,7 +54,7 @@ impl Emitter<'_, '_> {
     /// The integer of 8 or 16 bits as which the host can do an access, if there is one.
     #[inline]
     fn small_type(&mut self, site: &Site, access: Access) -> Option<Id> {
-        let aligned = || !access.unaligned || (1 << site.zeros | site.byte.constant) % access.bytes == 0;
+        let aligned = || !access.unaligned || (1 << site.zeros | site.byte.constant).is_multiple_of(access.bytes);
         let native = access.bytes < 4 && self.job.host.small_storage && matches!(site.home, Home::Buffer { .. });
         (native && aligned()).then(|| self.spirv.int(8 * access.bytes, false))
     }
@@ -222,7 +222,7 @@ impl Emitter<'_, '_> {
         let mut dword = 0;
         while let Some(rest @ [_, ..]) = data.get(dword as usize..) {
             let fits = |&width: &u32| {
-                width <= most && width as usize <= rest.len() && (site.byte.constant / 4 + dword) % width == 0
+                width <= most && width as usize <= rest.len() && (site.byte.constant / 4 + dword).is_multiple_of(width)
             };
             let width = [4, 2].into_iter().find(fits).unwrap_or(1);
             let class = self.view_class(site, width, class);

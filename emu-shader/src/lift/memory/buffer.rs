@@ -6,7 +6,7 @@ use smallvec::smallvec;
 
 use super::descriptor::{Extent, Operands, Places};
 use super::format::Element;
-use super::place::Place;
+use super::place::{Place, Space};
 use super::transfer::{Action, Half, Transfer};
 use crate::error::{Result, unsupported};
 use crate::ir::{Op, Value};
@@ -169,12 +169,15 @@ impl Lifter<'_, '_> {
                 // Out of range, a channel is 0 even if zero bits do not mean that.
                 let zero_stays = element.keeps_zero(index);
                 let valid = if zero_stays { valid } else { lifter.in_range(&places[0]) };
-                lifter.b.select(valid, value, 0)
+                if valid == Value::TRUE { value } else { lifter.b.select(valid, value, 0) }
             })
         };
         let mut values = [Value::ZERO; 4];
         for (component, value) in (0..components.count).zip(&mut values) {
-            let select = self.b.ubfe(selects, 3 * component, 3);
+            let select = match self.b.as_const(selects) {
+                Some(bits) => self.b.constant(bits >> (3 * component) & 7),
+                None => self.b.ubfe(selects, 3 * component, 3),
+            };
             *value = self.choose(select, [0, 1, 4, 5, 6, 7], |lifter, code| match code {
                 0 => Value::ZERO,
                 1 => one,
@@ -189,7 +192,7 @@ impl Lifter<'_, '_> {
 
     /// Whether the first byte of a place passes all range checks.
     fn in_range(&mut self, place: &Place) -> Value {
-        let super::place::Space::Global(handle) = place.space else { return place.valid };
+        let Space::Global(handle) = place.space else { return place.valid };
         let size = self.b.arg(handle, 2);
         if place.valid != Value::TRUE || size == Value::ONES {
             return place.valid;

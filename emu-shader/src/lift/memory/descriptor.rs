@@ -106,12 +106,29 @@ impl Lifter<'_, '_> {
     }
 
     /// The bytes of that many records, or as many as fit in 32 bits. A stride of 0 counts as 1.
-    pub(super) fn span(&mut self, records: Value, stride: u32) -> Value {
+    fn span(&mut self, records: Value, stride: u32) -> Value {
         if stride <= 1 {
             return records;
         }
         let records = self.b.umin(records, (u32::MAX - 2 * MOST_SLACK) / stride);
         self.b.mul(records, stride)
+    }
+
+    /// The handle of a buffer that ends with its last record.
+    #[inline]
+    pub(super) fn whole_buffer(&mut self, [low, high, records, _]: [Value; 4], stride: u32) -> Value {
+        let place = low.index() / 4 % self.handles.len();
+        let (words, known_stride, handle) = self.handles[place];
+        if (words, known_stride) == ([low, high, records], stride)
+            && handle != Value::UNDEF
+            && self.b.make_available(handle)
+        {
+            return handle;
+        }
+        let size = self.span(records, stride);
+        let handle = self.b.op(Op::Buffer, &[low, high, size]);
+        self.handles[place] = ([low, high, records], stride, handle);
+        handle
     }
 
     /// Where an access through a V# goes.
@@ -183,25 +200,25 @@ impl Lifter<'_, '_> {
 
     /// The place, if the guest's range check is the same as one against the size of the buffer.
     fn sized_place(&mut self, operands: &Operands, extent: Extent, stride: u32, check: u32) -> Option<Place> {
-        let &Operands { descriptor: [low, high, records, _], index, offset, immediate, scalar_offset, .. } = operands;
-        let (size, address, immediate) = if check == BYTES && (stride == 0 || index == Value::ZERO) {
+        let &Operands { descriptor, index, offset, immediate, scalar_offset, .. } = operands;
+        let (unit, address, immediate) = if check == BYTES && (stride == 0 || index == Value::ZERO) {
             if extent.checked_once && extent.bytes > 1 {
                 return None;
             } else if scalar_offset == Value::ZERO {
-                (records, offset, immediate)
+                (0, offset, immediate)
             } else {
                 let offset = self.b.add(offset, immediate);
-                (records, self.add_offsets(offset, scalar_offset), 0)
+                (0, self.add_offsets(offset, scalar_offset), 0)
             }
         } else {
             let terms = [self.b.possible_bits(offset), self.b.possible_bits(scalar_offset), immediate, extent.bytes];
             if check > INDEX || terms.into_iter().fold(0, u32::saturating_add) > stride {
                 return None;
             }
-            let (start, within) = (self.span(index, stride), self.b.add(offset, scalar_offset));
-            (self.span(records, stride), self.b.add(start, within), immediate)
+            let terms = [offset, scalar_offset].into_iter().filter(|&term| term != Value::ZERO);
+            (stride, terms.fold(self.span(index, stride), |sum, term| self.b.add(sum, term)), immediate)
         };
-        Some(Place::new(Space::Global(self.b.op(Op::Buffer, &[low, high, size])), address, immediate))
+        Some(Place::new(Space::Global(self.whole_buffer(descriptor, unit)), address, immediate))
     }
 
     /// A size that covers all that passes the guest's range check.

@@ -2,7 +2,7 @@
 
 use emu_guest::{BufferDescriptor as Descriptor, Format, Layout, Number};
 
-use crate::ir::{IntoValue, Op, Value};
+use crate::ir::{Op, Value};
 use crate::lift::Lifter;
 
 /// The meanings that a buffer's channels can have.
@@ -135,9 +135,14 @@ impl Lifter<'_, '_> {
 
     /// The register value of the constant 1.
     pub(super) fn one_of(&mut self, element: Element) -> Value {
+        let widths = match element {
+            Element::Fixed(format) => {
+                return self.b.constant(if format.number.is_integer() { 1 } else { 1f32.to_bits() });
+            }
+            Element::Varying { widths, .. } => widths,
+        };
         let integer = self.is_integer(element);
         let one = self.b.select(integer, 1, 1.0);
-        let Element::Varying { widths, .. } = element else { return one };
         let unbound = self.b.eq(widths, 0);
         self.b.select(unbound, 0, one)
     }
@@ -156,7 +161,18 @@ impl Lifter<'_, '_> {
 
     /// The register value of a channel. One that the element lacks is 0, or 1 if it is the fourth.
     pub fn unpack_channel(&mut self, element: Element, stored: &[Value; 4], channel: usize) -> Value {
+        if let Element::Fixed(Format { layout, .. }) = element
+            && layout.bits().get(channel) == Some(&32)
+        {
+            return stored[channel];
+        }
         let (first, width) = self.channel_bits(element, channel);
+        if let (Element::Fixed(format), Some(bit), Some(1..)) =
+            (element, self.b.as_const(first), self.b.as_const(width))
+        {
+            let shift = self.b.constant(bit % 32);
+            return self.unpack_field(format.number, stored[bit as usize / 32], shift, width);
+        }
         let absent = if channel == 3 { self.one_of(element) } else { Value::ZERO };
         let (is_absent, is_whole) = (self.b.eq(width, 0), self.b.eq(width, 32));
         let moved = self.b.select(is_whole, stored[channel], absent);
@@ -253,18 +269,14 @@ impl Lifter<'_, '_> {
             }
             _ => self.b.fmul(value, highest),
         };
-        // A NaN fails both comparisons.
-        let (above, below) = (self.less(lowest, scaled), self.less(scaled, highest));
+        // A NaN clamps to the lowest code, but must be stored as 0.
         let b = &mut *self.b;
-        let under = if high == 0 { Value::ZERO } else { b.select(below, lowest, 0) };
-        let capped = b.select(below, scaled, highest);
-        let clamped = b.select(above, capped, under);
+        let mut clamped = b.op(Op::FClamp, &[scaled, lowest, highest]);
+        if high != 0 {
+            let is_number = b.op(Op::FEq, &[scaled, scaled]);
+            clamped = b.select(is_number, clamped, 0);
+        }
         b.fadd(clamped, ROUNDER)
-    }
-
-    fn less(&mut self, first: impl IntoValue, second: impl IntoValue) -> Value {
-        let args = [first.into_value(self.b), second.into_value(self.b)];
-        self.b.op(Op::FLt, &args)
     }
 
     fn saturate(&mut self, signed: bool, value: Value, width: Value) -> Value {
@@ -286,7 +298,7 @@ impl Lifter<'_, '_> {
         if is_half == Value::TRUE {
             return half;
         }
-        let negative = self.less(value, 0.0);
+        let negative = self.b.op(Op::FLt, &[value, Value::ZERO]);
         let b = &mut *self.b;
         let (cut, missing) = (b.op(Op::PackHalfRtz, &[value, Value::ZERO]), b.sub(15, width));
         let missing = b.and(missing, 15);

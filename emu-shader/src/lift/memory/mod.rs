@@ -23,6 +23,9 @@ use crate::ir::Value;
 const SHARED_APERTURE: u32 = 0x1000_0000;
 const PRIVATE_APERTURE: u32 = 0x2000_0000;
 
+/// The handles of recent V#s, by their address, number of records and stride.
+pub(super) type Handles = [([Value; 3], u32, Value); 8];
+
 /// What earlier instructions have done to the memory that scalar loads see.
 #[derive(Default)]
 pub(super) struct Written {

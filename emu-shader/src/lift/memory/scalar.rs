@@ -61,16 +61,14 @@ impl Lifter<'_, '_> {
     }
 
     fn scalar_buffer(&mut self, words: [Value; 4]) -> Result<Value> {
-        let size = match self.fixed_bits(words[1], Descriptor::STRIDE.mask())? {
-            Some(bits) => self.span(words[2], Descriptor::STRIDE.of(bits)),
-            None => {
-                let stride = self.b.field(&words, Descriptor::STRIDE);
-                let unit = self.b.umax(stride, 1);
-                let (low, high) = (self.b.mul(words[2], unit), self.b.op(Op::UMulHi, &[words[2], unit]));
-                let fits = self.b.eq(high, 0);
-                self.b.select(fits, low, Value::ONES)
-            }
-        };
+        if let Some(bits) = self.fixed_bits(words[1], Descriptor::STRIDE.mask())? {
+            return Ok(self.whole_buffer(words, Descriptor::STRIDE.of(bits)));
+        }
+        let stride = self.b.field(&words, Descriptor::STRIDE);
+        let unit = self.b.umax(stride, 1);
+        let (low, high) = (self.b.mul(words[2], unit), self.b.op(Op::UMulHi, &[words[2], unit]));
+        let fits = self.b.eq(high, 0);
+        let size = self.b.select(fits, low, Value::ONES);
         Ok(self.b.op(Op::Buffer, &[words[0], words[1], size]))
     }
 

@@ -69,7 +69,7 @@ fn buffer_instructions() {
 
 #[test]
 fn formats() {
-    check(&[Family::Mtbuf], 4, buffers::formatted);
+    check(&[Family::Mtbuf], 3, buffers::formatted);
 }
 
 #[test]

@@ -165,6 +165,8 @@ impl Lifter<'_, '_> {
         let mut channels = [None; 4];
         let mut channel = |lifter: &mut Self, index: usize| {
             *channels[index].get_or_insert_with(|| {
+                let element =
+                    if index == 3 && !lifter.isa.is_rdna() { lifter.with_unsigned_alpha(element) } else { element };
                 let value = lifter.unpack_channel(element, &stored, index);
                 // Out of range, a channel is 0 even if zero bits do not mean that.
                 let zero_stays = element.keeps_zero(index);

@@ -97,6 +97,21 @@ impl Lifter<'_, '_> {
         Element::Varying { widths, number }
     }
 
+    /// The format in which GCN loads the fourth channel: one of two bits never has a sign.
+    pub(super) fn with_unsigned_alpha(&mut self, element: Element) -> Element {
+        // Each signed number follows its unsigned one.
+        match element {
+            Element::Fixed(Format { layout: layout @ Layout::X10Y10Z10W2, number }) => {
+                Element::Fixed(Format { layout, number: NUMBERS[number as usize & 6] })
+            }
+            Element::Fixed(_) => element,
+            Element::Varying { widths, number } => {
+                let (narrow, unsigned) = (self.b.eq(widths, packed_widths(Layout::X10Y10Z10W2)), self.b.and(number, 6));
+                Element::Varying { widths, number: self.b.select(narrow, unsigned, number) }
+            }
+        }
+    }
+
     fn number_of(&mut self, element: Element) -> Value {
         match element {
             Element::Fixed(format) => self.b.constant(format.number as u32),

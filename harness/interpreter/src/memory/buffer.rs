@@ -163,7 +163,8 @@ pub fn execute(wave: &mut Wave, memory: &mut Memory, inst: &Inst, fields: Buffer
                 let values = format.map_or([0; 4], |format| {
                     let dword =
                         |at: usize| u128::from(port.read(unchecked(at as u32), format.bytes().min(4))) << (8 * at);
-                    let stored = in_range(0).then(|| format.unpack((0..format.bytes()).step_by(4).map(dword).sum()));
+                    let unpack = if buffer.isa.is_rdna() { TexelFormat::unpack } else { TexelFormat::unpack_on_gcn };
+                    let stored = in_range(0).then(|| unpack(format, (0..format.bytes()).step_by(4).map(dword).sum()));
                     swizzle.apply(stored.unwrap_or_default(), format.one())
                 });
                 if fields.lds {

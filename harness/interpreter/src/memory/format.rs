@@ -187,6 +187,18 @@ impl TexelFormat {
         values
     }
 
+    /// A GCN buffer load reads a last channel of two bits as unsigned. Drivers add code to restore its sign.
+    pub fn unpack_on_gcn(self, element: u128) -> [u32; 4] {
+        let number = match (channel_widths(self.data), self.number) {
+            ([.., 2], Number::Snorm) => Number::Unorm,
+            ([.., 2], Number::Sscaled) => Number::Uscaled,
+            ([.., 2], Number::Sint) => Number::Uint,
+            _ => self.number,
+        };
+        let ([x, y, z, _], [.., w]) = (self.unpack(element), Self { number, ..self }.unpack(element));
+        [x, y, z, w]
+    }
+
     /// The element that stores these register values. Each is clamped to what its channel can hold.
     pub fn pack(self, values: [u32; 4]) -> u128 {
         let reals = values.map(|bits| Format::SINGLE.decode(bits.into()));

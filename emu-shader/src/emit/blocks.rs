@@ -117,7 +117,12 @@ impl Emitter<'_, '_> {
                 let (id, class) = (self.spirv.id(), self.choose_class(phi, function.args(phi)));
                 self.define(phi, id, class);
             }
-            let id = self.id(function.arg(phi, edge), self.class_of(phi));
+            let (arg, class) = (function.arg(phi, edge), self.class_of(phi));
+            let mut id = self.id(arg, class);
+            if from > to && function[arg].block < to && !matches!(function[arg].op, Op::Const | Op::Undef) {
+                // NVIDIA's driver 580 crashes on a phi that takes a value from before its loop round that loop.
+                id = self.op(spv::Op::CopyObject, class, &[id]);
+            }
             let incoming = &mut self.buffers.blocks.incoming[function.operand_index(phi, edge)];
             if from < to {
                 *incoming = id;

@@ -13,22 +13,50 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     /// A later release wrote the file. It is left untouched.
     #[error("{path}: format version {found} is newer than version {}, which this release reads", crate::FORMAT_VERSION)]
-    NewerVersion { path: PathBuf, found: u32 },
+    NewerVersion {
+        /// The file or folder.
+        path: PathBuf,
+        /// The file's format version.
+        found: u32,
+    },
     /// The file is not a file of guest records.
     #[error("{path}: not a file of guest records")]
-    NotGuestRecords { path: PathBuf },
+    NotGuestRecords {
+        /// The file or folder.
+        path: PathBuf,
+    },
     /// The file is damaged. It is repaired as soon as no other process holds it.
     #[error("{path}: damaged ({reason})")]
-    Damaged { path: PathBuf, reason: String },
+    Damaged {
+        /// The file or folder.
+        path: PathBuf,
+        /// What was found wrong.
+        reason: String,
+    },
     /// Another process has held the file's lock for too long.
     #[error("{path}: locked by another process")]
-    Locked { path: PathBuf },
+    Locked {
+        /// The file or folder.
+        path: PathBuf,
+    },
     /// The system refused: a full disk, a read-only folder, a missing file.
     #[error("{path}: {reason}")]
-    Io { path: PathBuf, reason: String },
+    Io {
+        /// The file or folder.
+        path: PathBuf,
+        /// What was found wrong.
+        reason: String,
+    },
     /// The input is past one of the [`limits`](crate::limits).
     #[error("{what} has {bytes} bytes, and the limit is {limit}")]
-    TooLarge { what: String, bytes: u64, limit: u64 },
+    TooLarge {
+        /// What is too large.
+        what: String,
+        /// Its size.
+        bytes: u64,
+        /// The most bytes that are allowed.
+        limit: u64,
+    },
     /// The operation needs files, and this cache has none.
     #[error("the cache is only in memory")]
     InMemory,

@@ -91,7 +91,7 @@ impl Context {
         }
     }
 
-    /// The pipeline, state and bindings of the draw that the registers describe.
+    /// The pipeline, state and bindings of the draw that the registers describe, after [`Registers::set_draw`].
     #[inline]
     pub fn draw(&mut self, registers: &Registers, memory: &dyn GuestMemory, wait: Wait) -> Result<Prepared<'_>, Error> {
         let guest = Guest { isa: self.isa, registers, memory };
@@ -100,7 +100,7 @@ impl Context {
         Ok(self.prepared(pipeline, true))
     }
 
-    /// The pipeline and bindings of the dispatch that the registers describe, COMPUTE_DISPATCH_INITIATOR included.
+    /// The pipeline and bindings of the dispatch that the registers describe, after [`Registers::set_dispatch`].
     #[inline]
     pub fn dispatch(
         &mut self,

@@ -101,11 +101,12 @@ static bool bind_buffer(void* user, const Gcn2vkBuffer* wanted, VkDescriptorBuff
 
 static bool bind_image(void* user, const Gcn2vkImage* wanted, VkDescriptorImageInfo* out) {
     return Guest::guarded(user, [&](Guest& guest) {
-        const bool flat = wanted->view_type == VK_IMAGE_VIEW_TYPE_2D || wanted->view_type == VK_IMAGE_VIEW_TYPE_2D_ARRAY;
-        if (!flat || wanted->depth || wanted->samples != 1) throw std::runtime_error("this example binds only 2D images");
+        const VkImageViewType type = wanted->view_type;
+        const bool flat = type == VK_IMAGE_VIEW_TYPE_2D || type == VK_IMAGE_VIEW_TYPE_2D_ARRAY;
+        if (!flat || wanted->depth || wanted->samples != 1) throw std::runtime_error("this example has only 2D images");
         const Image image = wanted->is_null ? guest.renderer.image(wanted->format, wanted->extent, wanted->usage, {})
                                             : guest.image(wanted->address, wanted->format, wanted->usage);
-        out->imageView = guest.renderer.view(image, wanted->view_type, wanted->format, wanted->components);
+        out->imageView = guest.renderer.view(image, type, wanted->format, wanted->components);
         out->imageLayout = VK_IMAGE_LAYOUT_GENERAL;
     });
 }
@@ -128,8 +129,14 @@ static bool bind_page_table(void* user, bool, VkDescriptorBufferInfo* out) {
     });
 }
 
+struct Packet {
+    uint32_t count, instances;
+    uint64_t indices;
+    uint32_t bits;
+};
+
 // Begins rendering to the answer's targets, and draws.
-static void draw(Gcn2vkContext* context, Guest& guest, const Json& command) {
+static void draw(Gcn2vkContext* context, const Gcn2vkPrepared& prepared, Guest& guest, const Packet& packet) {
     Gcn2vkDrawState state{.struct_size = sizeof state};
     check(gcn2vk_context_draw_state(context, &state));
     if (state.depth.format || state.stencil.format) throw std::runtime_error("this example has no depth targets");
@@ -138,11 +145,13 @@ static void draw(Gcn2vkContext* context, Guest& guest, const Json& command) {
                        state.scissors[0].offset.y + state.scissors[0].extent.height}};
     std::vector<VkRenderingAttachmentInfo> colors;
     for (const Gcn2vkTarget& target : std::span(state.color, state.color_count)) {
-        colors.push_back({.sType = VK_STRUCTURE_TYPE_RENDERING_ATTACHMENT_INFO, .imageLayout = VK_IMAGE_LAYOUT_GENERAL});
+        colors.push_back(
+            {.sType = VK_STRUCTURE_TYPE_RENDERING_ATTACHMENT_INFO, .imageLayout = VK_IMAGE_LAYOUT_GENERAL});
         if (target.format == VK_FORMAT_UNDEFINED) continue;
         const Image& image = guest.image(target.address, target.format, VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT);
         colors.back().imageView = guest.renderer.view(image, VK_IMAGE_VIEW_TYPE_2D, target.format, {});
-        area.extent = {std::min(area.extent.width, image.extent.width), std::min(area.extent.height, image.extent.height)};
+        area.extent.width = std::min(area.extent.width, image.extent.width);
+        area.extent.height = std::min(area.extent.height, image.extent.height);
     }
     const VkRenderingInfo rendering{.sType = VK_STRUCTURE_TYPE_RENDERING_INFO,
                                     .renderArea = area,
@@ -151,16 +160,19 @@ static void draw(Gcn2vkContext* context, Guest& guest, const Json& command) {
                                     .pColorAttachments = colors.data()};
 
     const VkCommandBuffer commands = guest.renderer.commands;
-    const uint32_t count = command.at("count"), instances = command.at("instances");
     vkCmdBeginRendering(commands, &rendering);
-    if (const Json& index = command.at("index"); index.is_null()) {
-        vkCmdDraw(commands, count, instances, state.vertex_offset, 0);
+    if (prepared.is_mesh) {
+        const auto found = vkGetDeviceProcAddr(guest.renderer.device, "vkCmdDrawMeshTasksEXT");
+        const auto [x, y] = prepared.mesh_groups;
+        reinterpret_cast<PFN_vkCmdDrawMeshTasksEXT>(found)(commands, x, y, 1);
+    } else if (packet.bits == 0) {
+        vkCmdDraw(commands, packet.count, packet.instances, state.vertex_offset, 0);
     } else {
-        const auto [buffer, offset] = guest.locate(hex(index.at("address")));
-        if (!buffer || index.at("bits") == 8) throw std::runtime_error("the indices are not mapped, or have 8 bits");
-        const VkIndexType type = index.at("bits") == 16 ? VK_INDEX_TYPE_UINT16 : VK_INDEX_TYPE_UINT32;
+        const auto [buffer, offset] = guest.locate(packet.indices);
+        if (!buffer || packet.bits == 8) throw std::runtime_error("the indices are not mapped, or have 8 bits");
+        const VkIndexType type = packet.bits == 16 ? VK_INDEX_TYPE_UINT16 : VK_INDEX_TYPE_UINT32;
         vkCmdBindIndexBuffer(commands, buffer->handle, offset, type);
-        vkCmdDrawIndexed(commands, count, instances, 0, state.vertex_offset, 0);
+        vkCmdDrawIndexed(commands, packet.count, packet.instances, 0, state.vertex_offset, 0);
     }
     vkCmdEndRendering(commands);
 }
@@ -189,10 +201,10 @@ static bool run(const Capture& capture, const char* cache, const std::vector<con
 
     // 3. Keep the guest's registers and memory, as its packets and its CPU write them.
     const auto registers = own(gcn2vk_registers_destroy, gcn2vk_registers_create);
-    const auto write = [&](uint32_t offset, uint32_t value) {
-        check(gcn2vk_registers_write(registers.get(), offset, &value, 1));
-    };
-    for (const auto& [offset, value] : capture.json.at("registers").items()) write(hex(offset), hex(value));
+    for (const auto& [offset, text] : capture.json.at("registers").items()) {
+        const uint32_t value = hex(text);
+        check(gcn2vk_registers_write(registers.get(), hex(offset), &value, 1));
+    }
     Guest guest{renderer, capture, {}, {}};
     for (const Json& region : capture.json.at("memory")) {
         guest.regions.emplace(hex(region.at("address")), renderer.buffer(region.at("size"), capture.data(region)));
@@ -209,16 +221,21 @@ static bool run(const Capture& capture, const char* cache, const std::vector<con
     const Json& command = capture.json.at("command");
     Gcn2vkPrepared prepared{.struct_size = sizeof prepared};
     if (command.at("type") == "draw") {
+        if (command.contains("indirect")) throw std::runtime_error("this example has no indirect draws");
+        const Json& index = command.at("index");
+        const Packet packet{command.at("count"), command.at("instances"),
+                            index.is_null() ? 0 : hex(index.at("address")),
+                            index.is_null() ? 0 : uint32_t(index.at("bits"))};
+        check(gcn2vk_registers_set_draw(registers.get(), packet.count, packet.instances, packet.indices, packet.bits));
         check(gcn2vk_draw(context.get(), registers.get(), &memory, GCN2VK_WAIT_FOREVER, &prepared));
-        if (prepared.is_mesh) throw std::runtime_error("this example draws no meshes: add --without mesh_shader");
         check(gcn2vk_record(context.get(), renderer.commands, &binder));
-        draw(context.get(), guest, command);
+        draw(context.get(), prepared, guest, packet);
     } else {
-        constexpr uint32_t COMPUTE_DISPATCH_INITIATOR = 0x2e00;
-        write(COMPUTE_DISPATCH_INITIATOR, hex(command.at("initiator")));
+        std::array<uint32_t, 3> groups = command.at("groups");
+        const uint32_t initiator = hex(command.at("initiator"));
+        check(gcn2vk_registers_set_dispatch(registers.get(), groups[0], groups[1], groups[2], initiator));
         check(gcn2vk_dispatch(context.get(), registers.get(), &memory, GCN2VK_WAIT_FOREVER, &prepared));
         check(gcn2vk_record(context.get(), renderer.commands, &binder));
-        std::array<uint32_t, 3> groups = command.at("groups");
         check(gcn2vk_workgroups(registers.get(), groups.data()));
         vkCmdDispatch(renderer.commands, groups[0], groups[1], groups[2]);
     }

@@ -49,6 +49,7 @@ public static unsafe class Gcn2vk
     {
         public uint StructSize = (uint)sizeof(Prepared);
         public bool IsMesh;
+        public uint MeshGroupsX, MeshGroupsY;
         public ulong Pipeline, Layout;
         public nint Bindings;
     }
@@ -94,10 +95,14 @@ public static unsafe class Gcn2vk
     [DllImport(Library)] public static extern int gcn2vk_context_create(nint service, Isa isa, nint* context);
     [DllImport(Library)] public static extern void gcn2vk_context_destroy(nint context);
     [DllImport(Library)] public static extern int gcn2vk_registers_create(nint* registers);
-    [DllImport(Library)] public static extern int gcn2vk_registers_write(nint registers, uint at, uint* values, uint count);
+    [DllImport(Library)]
+    public static extern int gcn2vk_registers_set_dispatch(nint registers, uint x, uint y, uint z, uint initiator);
+    [DllImport(Library)]
+    public static extern int gcn2vk_registers_write(nint registers, uint at, uint* values, uint count);
     [DllImport(Library)] public static extern void gcn2vk_registers_destroy(nint registers);
     [DllImport(Library)] public static extern int gcn2vk_workgroups(nint registers, uint* dimensions);
     [DllImport(Library)] public static extern int gcn2vk_record(nint context, nint commands, Binder* binder);
     [DllImport(Library)]
-    public static extern int gcn2vk_dispatch(nint context, nint registers, Memory* memory, ulong timeoutNs, Prepared* prepared);
+    public static extern int gcn2vk_dispatch(nint context, nint registers, Memory* memory,
+        ulong timeoutNs, Prepared* prepared);
 }

@@ -9,8 +9,6 @@ using static Gcn2vk;
 
 static unsafe class Program
 {
-    const uint ComputeDispatchInitiator = 0x2e00;
-
     static readonly Renderer renderer = new();
 
     /// The emulator's guest memory, by address.
@@ -116,11 +114,10 @@ static unsafe class Program
         // 3. Keep the guest's registers and memory, as its packets and its CPU write them.
         var command = capture["command"]!;
         Check(gcn2vk_registers_create(&registers));
-        var writes = capture["registers"]!.AsObject().Select(it => ((uint)Hex(it.Key), (uint)Hex(it.Value)));
-        foreach (var (offset, written) in writes.Append((ComputeDispatchInitiator, (uint)Hex(command["initiator"]))))
+        foreach (var (offset, text) in capture["registers"]!.AsObject())
         {
-            var value = written;
-            Check(gcn2vk_registers_write(registers, offset, &value, 1));
+            var value = (uint)Hex(text);
+            Check(gcn2vk_registers_write(registers, (uint)Hex(offset), &value, 1));
         }
         foreach (var region in capture["memory"]!.AsArray())
         {
@@ -133,6 +130,8 @@ static unsafe class Program
         var prepared = new Prepared();
         var groups = stackalloc uint[3];
         for (var axis = 0; axis < 3; axis++) groups[axis] = (uint)command["groups"]![axis]!;
+        var initiator = (uint)Hex(command["initiator"]);
+        Check(gcn2vk_registers_set_dispatch(registers, groups[0], groups[1], groups[2], initiator));
         Check(gcn2vk_dispatch(context, registers, &memory, WaitForever, &prepared));
         Check(gcn2vk_record(context, renderer.Commands, &binder));
         Check(gcn2vk_workgroups(registers, groups));

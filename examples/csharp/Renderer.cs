@@ -47,7 +47,8 @@ public sealed unsafe class Renderer : IDisposable
         Check(vkCreateDevice(PhysicalDevice, &info, 0, &device));
         Device = device;
         cleanups.Push(() => vkDestroyDevice(Device, 0));
-        var (poolInfo, allocate, begin) = (new Plain { Type = 39 }, new CommandsAllocateInfo(), new Plain { Type = 42 });
+        var (poolInfo, begin) = (new Plain { Type = 39 }, new Plain { Type = 42 });
+        var allocate = new CommandsAllocateInfo();
         Check(vkCreateCommandPool(device, &poolInfo, 0, &allocate.Pool));
         var pool = allocate.Pool;
         cleanups.Push(() => vkDestroyCommandPool(Device, pool, 0));
@@ -205,16 +206,20 @@ public sealed unsafe class Renderer : IDisposable
     [DllImport(Library)] static extern void vkGetDeviceQueue(nint device, uint family, uint index, nint* queue);
     [DllImport(Library)] static extern int vkCreateCommandPool(nint device, Plain* info, nint _, ulong* pool);
     [DllImport(Library)] static extern void vkDestroyCommandPool(nint device, ulong pool, nint _);
-    [DllImport(Library)] static extern int vkAllocateCommandBuffers(nint device, CommandsAllocateInfo* info, nint* made);
+    [DllImport(Library)]
+    static extern int vkAllocateCommandBuffers(nint device, CommandsAllocateInfo* info, nint* made);
     [DllImport(Library)] static extern int vkBeginCommandBuffer(nint commands, Plain* info);
     [DllImport(Library)] static extern int vkEndCommandBuffer(nint commands);
     [DllImport(Library)] static extern int vkCreateBuffer(nint device, BufferCreateInfo* info, nint _, ulong* buffer);
     [DllImport(Library)] static extern void vkDestroyBuffer(nint device, ulong buffer, nint _);
-    [DllImport(Library)] static extern void vkGetBufferMemoryRequirements(nint device, ulong of, MemoryRequirements* needs);
-    [DllImport(Library)] static extern int vkAllocateMemory(nint device, MemoryAllocateInfo* info, nint _, ulong* memory);
+    [DllImport(Library)]
+    static extern void vkGetBufferMemoryRequirements(nint device, ulong of, MemoryRequirements* needs);
+    [DllImport(Library)]
+    static extern int vkAllocateMemory(nint device, MemoryAllocateInfo* info, nint _, ulong* memory);
     [DllImport(Library)] static extern void vkFreeMemory(nint device, ulong memory, nint _);
     [DllImport(Library)] static extern int vkBindBufferMemory(nint device, ulong buffer, ulong memory, ulong offset);
-    [DllImport(Library)] static extern int vkMapMemory(nint device, ulong memory, ulong at, ulong size, uint _, nint* bytes);
+    [DllImport(Library)]
+    static extern int vkMapMemory(nint device, ulong memory, ulong at, ulong size, uint _, nint* bytes);
     [DllImport(Library)] static extern void vkCmdDispatch(nint commands, uint x, uint y, uint z);
     [DllImport(Library)] static extern int vkQueueSubmit(nint queue, uint count, SubmitInfo* info, ulong fence);
     [DllImport(Library)] static extern int vkQueueWaitIdle(nint queue);

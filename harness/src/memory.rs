@@ -1,24 +1,15 @@
 //! A capture's registers and memory, as an emulator would hold them.
 
-use emu_guest::{GuestMemory, Registers, Unreadable, reg};
+use emu_guest::{GuestMemory, Registers, Unreadable};
 use gcn2vk_capture::{Capture, Command, Region};
 
 /// The registers at a capture's command, with those that its packet writes.
 pub fn registers(capture: &Capture) -> Registers {
     let mut registers = Registers::from_iter(capture.registers.iter().map(|(&offset, &value)| (offset, value)));
     match capture.command {
-        Command::Dispatch { groups, initiator } => {
-            registers.set(reg::COMPUTE_DISPATCH_INITIATOR, initiator);
-            (reg::COMPUTE_DIM_X..).zip(groups).for_each(|(offset, count)| registers.set(offset, count));
-        }
+        Command::Dispatch { groups, initiator } => registers.set_dispatch(groups, initiator),
         Command::Draw { count, instances, index, .. } => {
-            let (address, bits) = index.map_or((0, 16), |index| (index.address, index.bits));
-            registers.set(reg::VGT_NUM_INDICES, count);
-            registers.set(reg::VGT_NUM_INSTANCES, instances);
-            registers.set(reg::VGT_DMA_BASE, address as u32);
-            registers.set(reg::VGT_DMA_BASE_HI, (address >> 32) as u32);
-            let code = [16, 32, 8].iter().position(|&known| known == bits).unwrap_or_default();
-            registers.set_field(reg::VGT_INDEX_TYPE::INDEX_TYPE, code as u32);
+            registers.set_draw(count, instances, index.map(|index| (index.address, index.bits)));
         }
     }
     registers

@@ -545,6 +545,7 @@ enum Gcn2vkResult gcn2vk_context_create(const struct Gcn2vkService *service,
                                         struct Gcn2vkContext **context);
 
 // Finds or makes the pipeline of the draw that the registers describe, and decodes its state and bindings.
+// Call `gcn2vk_registers_set_draw` first.
 //
 // `timeout_ns` is `GCN2VK_WAIT_FOREVER`, `GCN2VK_WAIT_NEVER`, or how long to wait for the compile threads.
 enum Gcn2vkResult gcn2vk_draw(struct Gcn2vkContext *context,
@@ -553,7 +554,7 @@ enum Gcn2vkResult gcn2vk_draw(struct Gcn2vkContext *context,
                               uint64_t timeout_ns,
                               struct Gcn2vkPrepared *prepared);
 
-// As `gcn2vk_draw`, for a dispatch. First write the packet's COMPUTE_DISPATCH_INITIATOR to the registers.
+// As `gcn2vk_draw`, for a dispatch. Call `gcn2vk_registers_set_dispatch` first.
 enum Gcn2vkResult gcn2vk_dispatch(struct Gcn2vkContext *context,
                                   const struct Gcn2vkRegisters *registers,
                                   const struct Gcn2vkMemory *memory,
@@ -612,6 +613,20 @@ enum Gcn2vkResult gcn2vk_registers_write(struct Gcn2vkRegisters *registers,
                                          uint32_t offset,
                                          const uint32_t *values,
                                          uint32_t count);
+
+// Writes the registers that a draw packet sets. `index_bits` is 8, 16 or 32, or 0 for a draw without indices.
+enum Gcn2vkResult gcn2vk_registers_set_draw(struct Gcn2vkRegisters *registers,
+                                            uint32_t count,
+                                            uint32_t instances,
+                                            uint64_t index_address,
+                                            uint32_t index_bits);
+
+// Writes the registers that a dispatch packet sets.
+enum Gcn2vkResult gcn2vk_registers_set_dispatch(struct Gcn2vkRegisters *registers,
+                                                uint32_t x,
+                                                uint32_t y,
+                                                uint32_t z,
+                                                uint32_t initiator);
 
 // Reads a register.
 enum Gcn2vkResult gcn2vk_registers_read(const struct Gcn2vkRegisters *registers, uint32_t offset, uint32_t *value);

@@ -12,7 +12,7 @@ pub struct Gcn2vkBindings(Bindings);
 impl Gcn2vkBindings {
     #[inline]
     pub(crate) fn lend(bindings: &Bindings) -> *const Self {
-        // With one field and its size, the wrapper has its layout. `repr(transparent)` would show the field to cbindgen.
+        // A wrapper of its field's size has that field's layout. `repr(transparent)` would show it to cbindgen.
         const { assert!(size_of::<Self>() == size_of::<Bindings>()) };
         std::ptr::from_ref(bindings).cast()
     }

@@ -98,6 +98,7 @@ unsafe fn command(
 }
 
 /// Finds or makes the pipeline of the draw that the registers describe, and decodes its state and bindings.
+/// Call `gcn2vk_registers_set_draw` first.
 ///
 /// `timeout_ns` is `GCN2VK_WAIT_FOREVER`, `GCN2VK_WAIT_NEVER`, or how long to wait for the compile threads.
 #[unsafe(no_mangle)]
@@ -117,7 +118,7 @@ pub unsafe extern "C" fn gcn2vk_draw(
     }
 }
 
-/// As `gcn2vk_draw`, for a dispatch. First write the packet's COMPUTE_DISPATCH_INITIATOR to the registers.
+/// As `gcn2vk_draw`, for a dispatch. Call `gcn2vk_registers_set_dispatch` first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gcn2vk_dispatch(
     context: Option<&mut Gcn2vkContext>,

@@ -123,6 +123,36 @@ pub unsafe extern "C" fn gcn2vk_registers_write(
     })
 }
 
+/// Writes the registers that a draw packet sets. `index_bits` is 8, 16 or 32, or 0 for a draw without indices.
+#[unsafe(no_mangle)]
+pub extern "C" fn gcn2vk_registers_set_draw(
+    registers: Option<&mut Gcn2vkRegisters>,
+    count: u32,
+    instances: u32,
+    index_address: u64,
+    index_bits: u32,
+) -> Gcn2vkResult {
+    boundary(|| {
+        if ![0, 8, 16, 32].contains(&index_bits) {
+            return Err(Failure::invalid(format_args!("index_bits is {index_bits}, not 0, 8, 16 or 32")));
+        }
+        given!(registers)?.0.set_draw(count, instances, (index_bits != 0).then_some((index_address, index_bits)));
+        Ok(())
+    })
+}
+
+/// Writes the registers that a dispatch packet sets.
+#[unsafe(no_mangle)]
+pub extern "C" fn gcn2vk_registers_set_dispatch(
+    registers: Option<&mut Gcn2vkRegisters>,
+    x: u32,
+    y: u32,
+    z: u32,
+    initiator: u32,
+) -> Gcn2vkResult {
+    boundary(|| given!(registers).map(|registers| registers.0.set_dispatch([x, y, z], initiator)))
+}
+
 /// Reads a register.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gcn2vk_registers_read(

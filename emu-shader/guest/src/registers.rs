@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Field;
+use crate::{Field, reg};
 
 const BANK_LEN: usize = 0x400;
 /// The first offset of the shader, context and user config registers.
@@ -99,6 +99,24 @@ impl Registers {
     /// Writes a field from [`crate::reg`].
     pub fn set_field(&mut self, field: Field, value: u32) {
         self.set(field.dword, field.with(self.get(field.dword), value));
+    }
+
+    /// Writes the registers that a dispatch packet sets.
+    pub fn set_dispatch(&mut self, dimensions: [u32; 3], initiator: u32) {
+        self.set(reg::COMPUTE_DISPATCH_INITIATOR, initiator);
+        (reg::COMPUTE_DIM_X..).zip(dimensions).for_each(|(offset, count)| self.set(offset, count));
+    }
+
+    /// Writes the registers that a draw packet sets. `indices` has the address of the first index, and the bits in
+    /// each: 8, 16 or 32.
+    pub fn set_draw(&mut self, count: u32, instances: u32, indices: Option<(u64, u32)>) {
+        let (address, bits) = indices.unwrap_or((0, 16));
+        self.set(reg::VGT_NUM_INDICES, count);
+        self.set(reg::VGT_NUM_INSTANCES, instances);
+        self.set(reg::VGT_DMA_BASE, address as u32);
+        self.set(reg::VGT_DMA_BASE_HI, (address >> 32) as u32);
+        let code = [16, 32, 8].iter().position(|&known| known == bits).unwrap_or_default();
+        self.set_field(reg::VGT_INDEX_TYPE::INDEX_TYPE, code as u32);
     }
 
     /// A register that holds a float.

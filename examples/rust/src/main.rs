@@ -101,7 +101,8 @@ fn draw(instance: &ash::Instance, capture: &Capture) -> Result<(u64, Vec<u8>)> {
     let mut context = service.context(capture.isa);
 
     // 3. At the packet: ask, and record the answer.
-    let registers = Registers::from_iter(capture.registers.clone());
+    let mut registers = Registers::from_iter(capture.registers.clone());
+    registers.set_draw(count, instances, None);
     let mut prepared = context.draw(&registers, &Memory(capture), Wait::Forever)?;
     let commands = renderer.commands;
     let mut caches = Caches { renderer: &mut renderer, capture };

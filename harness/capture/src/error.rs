@@ -32,13 +32,34 @@ pub enum Problem {
     Version(u64),
     /// Something is past a limit.
     #[error("{what} takes {size} bytes, and the limit is {limit}")]
-    TooLarge { what: &'static str, size: u64, limit: u64 },
+    TooLarge {
+        /// What is too large.
+        what: &'static str,
+        /// Its size in bytes.
+        size: u64,
+        /// The most bytes that are allowed.
+        limit: u64,
+    },
     /// A `data` range leaves `data.bin`.
     #[error("{entry} names {length} bytes at offset {offset}, but data.bin has {available}")]
-    DataRange { entry: String, offset: u64, length: u64, available: usize },
+    DataRange {
+        /// The place in `case.json`.
+        entry: String,
+        /// The first byte of the range.
+        offset: u64,
+        /// The bytes in the range.
+        length: u64,
+        /// The bytes in `data.bin`.
+        available: usize,
+    },
     /// An entry contradicts itself or another.
     #[error("{entry} {reason}")]
-    Entry { entry: String, reason: String },
+    Entry {
+        /// The place in `case.json`.
+        entry: String,
+        /// What was found wrong.
+        reason: String,
+    },
 }
 
 impl Problem {

@@ -62,10 +62,15 @@ impl fmt::Display for Target {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Element {
+    /// A byte.
     U8,
+    /// An unsigned integer of 16 bits.
     U16,
+    /// An unsigned integer of 32 bits.
     U32,
+    /// A half float.
     F16,
+    /// A float.
     F32,
 }
 
@@ -98,27 +103,43 @@ impl Element {
     }
 }
 
-/// How a result differs from an [`Expect`]. `place` is its target and name.
+/// How a result differs from an [`Expect`].
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Mismatch {
     /// The result has too few bytes.
     #[error("{place}: got {got} bytes, want {want}")]
-    Short { place: String, got: usize, want: usize },
-    /// Too many elements differ. `first` is the index of the first, with values `got` and `want`.
+    Short {
+        /// The target and its name.
+        place: String,
+        /// The bytes in the result.
+        got: usize,
+        /// The bytes that are expected.
+        want: usize,
+    },
+    /// Too many elements differ.
     #[error(
         "{place}: {count} of {total} elements differ ({allowed} allowed), by up to {largest}; \
          the first is element {first} (byte {:#x}): got {}, want {}",
         first * element.size(), element.show(*got), element.show(*want)
     )]
     Values {
+        /// The target and its name.
         place: String,
+        /// The type of the elements.
         element: Element,
+        /// The elements that differ.
         count: u64,
+        /// The elements that were compared.
         total: usize,
+        /// How many may differ.
         allowed: u64,
+        /// The largest difference.
         largest: f64,
+        /// The index of the first that differs.
         first: usize,
+        /// Its value.
         got: f64,
+        /// Its expected value.
         want: f64,
     },
 }

@@ -29,11 +29,24 @@ pub struct Capture {
 /// The packet that starts the work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Command {
-    /// Workgroups in x, y and z, and the packet's COMPUTE_DISPATCH_INITIATOR.
-    Dispatch { groups: [u32; 3], initiator: u32 },
-    /// `count` vertices or indices, `instances` times. An `indirect` draw has its counts and bases at that address,
-    /// and `count` is the length of its index buffer.
-    Draw { count: u32, instances: u32, index: Option<IndexBuffer>, indirect: Option<u64> },
+    /// Runs a compute shader.
+    Dispatch {
+        /// Workgroups in x, y and z.
+        groups: [u32; 3],
+        /// The packet's COMPUTE_DISPATCH_INITIATOR.
+        initiator: u32,
+    },
+    /// Draws primitives.
+    Draw {
+        /// The vertices or indices of an instance. For an indirect draw, the length of its index buffer.
+        count: u32,
+        /// The number of instances.
+        instances: u32,
+        /// The indices, if it has any.
+        index: Option<IndexBuffer>,
+        /// The address of an indirect draw's counts and bases.
+        indirect: Option<u64>,
+    },
 }
 
 /// The indices of a draw.

@@ -17,7 +17,16 @@ pub enum Error {
     TooManyWaves(u128),
     /// A wave stopped, `offset` bytes from the start of the shader.
     #[error("workgroup {group:?}, wave {wave}, at {offset:+#x}: {fault}")]
-    Wave { group: [u32; 3], wave: usize, offset: i64, fault: Fault },
+    Wave {
+        /// Its workgroup.
+        group: [u32; 3],
+        /// Its index in the workgroup.
+        wave: usize,
+        /// The instruction's byte offset from the program's first.
+        offset: i64,
+        /// What went wrong.
+        fault: Fault,
+    },
 }
 
 /// What stopped a wave.

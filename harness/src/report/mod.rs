@@ -102,6 +102,7 @@ fn summary(cases: &[CaseReport]) -> String {
 }
 
 // Which reports to write. A doc comment would become the help of the subcommands that flatten this.
+#[allow(missing_docs)]
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct ReportOptions {
     /// Compares with an earlier run's --json, and fails only for what got worse

@@ -15,7 +15,8 @@ static bool refuse(void *user, const Gcn2vkBuffer *buffer, VkDescriptorBufferInf
 }
 
 static void a_binder_can_give_a_draw_up(VkDevice device, Gcn2vkContext *context) {
-    VkCommandBufferAllocateInfo one = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandBufferCount = 1};
+    VkCommandBufferAllocateInfo one = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                       .commandBufferCount = 1};
     const VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO};
     const VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
     VkCommandBuffer commands;
@@ -36,6 +37,14 @@ static void ask(VkDevice device, Gcn2vkService *service, Gcn2vkContext *context)
     REFUSED(gcn2vk_dispatch(context, registers, &memory, GCN2VK_WAIT_FOREVER, &prepared), "prepared->struct_size is 0");
     REFUSED(gcn2vk_context_draw_state(context, &state), "no answer");
     prepared.struct_size = sizeof prepared;
+    uint32_t count, groups[] = {5, 1, 1};
+    REFUSED(gcn2vk_registers_set_draw(registers, 3, 1, 0, 24), "index_bits is 24");
+    OK(gcn2vk_registers_set_draw(registers, 3, 1, 0, 0));
+    OK(gcn2vk_registers_read(registers, 0xc24c, &count));  // VGT_NUM_INDICES
+    OK(gcn2vk_registers_write(registers, 0x2e04, (uint32_t[]){2}, 1));  // COMPUTE_START_X
+    OK(gcn2vk_registers_set_dispatch(registers, 5, 1, 1, 1));
+    OK(gcn2vk_workgroups(registers, groups));
+    EXPECT(count == 3 && groups[0] == 3);
 
     // A compile thread may win the race with the first call.
     const Gcn2vkResult first = gcn2vk_dispatch(context, registers, &memory, GCN2VK_WAIT_NEVER, &prepared);
@@ -59,7 +68,7 @@ static void ask(VkDevice device, Gcn2vkService *service, Gcn2vkContext *context)
     uint64_t address, size;
     code_is_newer = true;
     OK(gcn2vk_service_invalidate(service, CODE, UINT64_MAX));
-    FAILS(gcn2vk_dispatch(context, registers, &memory, GCN2VK_WAIT_FOREVER, &prepared), NEEDS_FLUSH, "newer on the GPU");
+    FAILS(gcn2vk_dispatch(context, registers, &memory, GCN2VK_WAIT_FOREVER, &prepared), NEEDS_FLUSH, "on the GPU");
     OK(gcn2vk_last_flush_range(&address, &size));
     EXPECT(address == CODE && size >= 4);
     REFUSED(gcn2vk_context_shader(context, 0, &compute), "no answer");

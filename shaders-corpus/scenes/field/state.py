@@ -1,4 +1,4 @@
-"""Fixed-function state that the recorded scenes leave at its defaults."""
+"""Fixed-function state and pixel stage registers that the recorded scenes leave at their defaults."""
 
 from collections.abc import Sequence
 
@@ -35,6 +35,10 @@ FETCH = """
 """
 
 
+def vertex_shader(c: Capture) -> str:
+    return passthrough(FETCH.format(index="v5", first=8)) if c.rdna else FETCH.format(index="v0", first=0) + "s_endpgm"
+
+
 def draw(
     c: Capture,
     target: Image,
@@ -50,9 +54,8 @@ def draw(
     places = clip_space(target, pixels)
     positions = np.column_stack([places, np.broadcast_to(depths, len(places))]).astype(np.float32)
     user = c.array(positions, "32_32_32_FLOAT", "xyz1") + c.array(colours, "8_8_8_8_UNORM")
-    code = passthrough(FETCH.format(index="v5", first=8)) if c.rdna else FETCH.format(index="v0", first=0) + "s_endpgm"
     count = len(places) if indices is None else indices
-    c.draw([c.program(code)], c.program(pixel), target, count, vertex_user=user, primitive=primitive)
+    c.draw([c.program(vertex_shader(c))], c.program(pixel), target, count, vertex_user=user, primitive=primitive)
 
 
 def draw_boxes(
@@ -261,3 +264,85 @@ def screen_space_positions(c: Capture) -> None:
     for box, colour in zip(BOXES, colours, strict=True):
         paint(final, box, colour)
     c.expect(target, final, "u8", abs=1)
+
+
+WHOLE = corners((0, 0, 32, 16))[QUAD]
+
+
+@case("fault 41: an index that all vertices share is interpolated and truncated", TARGETS)
+def interpolated_index(c: Capture) -> None:
+    target, final = c.canvas()
+    places = np.column_stack([clip_space(target, WHOLE), np.zeros(6), np.ones(6)])
+    positions = (places * np.array([1.0, 3.7, 0.6, 9.1])[QUAD, None]).astype(np.float32)
+    indices = np.tile(np.array([3, 7, 100, 251], np.float32), (6, 1))
+    user = c.array(positions, "32_32_32_32_FLOAT") + c.array(indices, "32_32_32_32_FLOAT")
+    steps = "v_cvt_u32_f32 v{0}, v{0}\nv_cvt_f32_u32 v{0}, v{0}\nv_mul_f32 v{0}, {1}, v{0}\n"
+    pixel = colour_shader(then="".join(steps.format(n, hex(words(1 / 255)[0])) for n in range(4, 8)))
+    c.draw([c.program(vertex_shader(c))], c.program(pixel), target, 6, vertex_user=user)
+    final[:] = indices[0]
+    c.expect(target, final, "u8")
+
+
+def facing(c: Capture, all_bits: bool, to_colour: str) -> None:
+    target, final = c.canvas()
+    pixels = np.concatenate([corners(BOXES[0])[QUAD], corners(BOXES[2])[QUAD[::-1]]])
+    pixel = f"{to_colour}\nv_mov_b32 v5, v4\nv_mov_b32 v6, 1.0\nv_mov_b32 v7, 1.0\n{EXPORT_HALVES}"
+    draw(c, target, pixels, np.zeros((12, 4), np.uint8), pixel=pixel)
+    c.registers |= dict.fromkeys([0xA1B3, 0xA1B4], 2 | 1 << 12) | {0xA1B8: all_bits << 24}
+    c.registers[PA_SU_SC_MODE_CNTL] |= 4
+    paint(final, BOXES[0], [191, 191, 255, 255])
+    paint(final, BOXES[2], [64, 64, 255, 255])
+    c.expect(target, final, "u8", abs=1)
+
+
+@case("fault 42: the front face as +1.0 or -1.0", TARGETS)
+def front_face_as_sign(c: Capture) -> None:
+    facing(c, False, "v_mul_f32 v4, 0.25, v2\nv_add_f32 v4, 0.5, v4")
+
+
+@case("fault 42: the front face as 1 or 0", TARGETS)
+def front_face_as_bit(c: Capture) -> None:
+    facing(c, True, "v_cvt_f32_u32 v4, v2\nv_mul_f32 v4, 0.5, v4\nv_add_f32 v4, 0.25, v4")
+
+
+@case("fault 43: two inputs read one parameter, one has only a default, and one names what is not exported", TARGETS)
+def parameter_mapping(c: Capture) -> None:
+    target, final = c.canvas()
+    colour = c.rng.integers(60, 200, 4, np.uint8)
+    sources = ["attr0.z", "attr1.x", "attr2.w", "attr3.y"]
+    steps = [f"v_interp_p{n + 1}_f32 v{4 + i}, v{n}, {source}" for i, source in enumerate(sources) for n in range(2)]
+    draw(c, target, WHOLE, np.tile(colour, (6, 1)), pixel="\n".join(["s_mov_b32 m0, s0", *steps, EXPORT_HALVES]))
+    c.registers |= {0xA191: 0, 0xA192: 0, 0xA193: 0x20 | 2 << 8, 0xA194: 5 | 2 << 8, 0xA1B6: c.registers[0xA1B6] + 3}
+    final[:] = [colour[2], colour[0], 0, 255]
+    c.expect(target, final, "u8", abs=1)
+
+
+@case("fault 44: a discard without a branch; the last export with a valid mask says which pixels live", TARGETS)
+def discard_by_mask(c: Capture) -> None:
+    target, final = c.canvas()
+    colour = c.rng.integers(60, 256, 4, np.uint8)
+    discard = """
+        exp mrt0 v4, v5, v6, v7 vm
+        v_cmp_lt_f32 VCC, 11.0, v2
+        s_andn2_bN EXEC, EXEC, VCC
+        exp null off, off, off, off done vm
+        s_endpgm
+    """
+    draw(c, target, WHOLE, np.tile(colour, (6, 1)), pixel=colour_shader(then=discard))
+    c.registers |= dict.fromkeys([0xA1B3, 0xA1B4], 2 | 1 << 8) | {0xA1C5: 9, 0xA203: 0x50}
+    final[:, :11] = colour
+    c.expect(target, final, "u8", abs=1)
+
+
+@case("fault 45: exports in descending order, to a target with no format and to a depth that is not enabled", TARGETS)
+def exports_follow_registers(c: Capture) -> None:
+    target, final = c.canvas()
+    depths, colour = np.ones((16, 32), np.float32), c.rng.integers(60, 256, 4, np.uint8)
+    ignored = "v_mov_b32 v2, 0.5\nexp mrtz v2, off, off, off\nexp mrt1 v2, v2, v2, v2"
+    draw(c, target, WHOLE, np.tile(colour, (6, 1)), depths=0.25, pixel=colour_shader(then=ignored))
+    depth = c.image("D32", depths.copy())
+    attach_depth(c, depth)
+    c.registers |= {DB_DEPTH_CONTROL: TEST_AND_WRITE | LESS << 4, 0xA1C4: 1}
+    final[:], depths[:] = colour, 0.25
+    c.expect(target, final, "u8", abs=1)
+    c.expect(depth, depths, "f32", abs=1e-6)

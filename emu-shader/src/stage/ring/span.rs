@@ -48,8 +48,9 @@ impl Span {
 
     /// Whether one of its values is an address within the dword at `address`.
     pub fn touches(self, address: u32) -> bool {
-        let contains =
-            |byte: u32| (self.first..=self.last).contains(&byte) && (byte - self.first) % self.step.max(1) == 0;
+        let contains = |byte: u32| {
+            (self.first..=self.last).contains(&byte) && (byte - self.first).is_multiple_of(self.step.max(1))
+        };
         (address..=address | 3).any(contains)
     }
 

@@ -2,7 +2,7 @@
 
 use emu_guest::reg;
 use emu_spirv::Id;
-use emu_spirv::spv::{self, BuiltIn, Decoration, StorageClass};
+use emu_spirv::spv::{self, BuiltIn, Decoration, GlslStd450Op, StorageClass};
 
 use super::barycentrics::{self, interpolate_at};
 use crate::emit::Emitter;
@@ -115,31 +115,23 @@ impl Inputs {
             }
             (variable, mode)
         });
-        Ok(if mode == declared {
+        let value = if mode == declared {
             emitter.spirv.load(variable)
         } else {
             interpolate_at(emitter, vector, variable, mode)
-        })
+        };
+        let snaps = mode != FLAT && !emitter.job.host.barycentrics && is_truncated(emitter, location);
+        Ok(if snaps { snap_to_whole(emitter.spirv, vector, value) } else { value })
     }
 
     /// One variable of the host serves only one of flat, linear and perspective, and may miss a whole number.
     fn needs_corners(&self, emitter: &Emitter<'_, '_>, location: u32) -> Result<bool> {
-        let (modes, function) = (self.modes[location as usize], emitter.function);
+        let modes = self.modes[location as usize];
         let families = [0xf, 0x7 << LINEAR, 1 << FLAT].into_iter().filter(|family| modes & family != 0).count();
         if !emitter.job.host.barycentrics {
             return if families > 1 { Err(host_lacks("fragment barycentrics")) } else { Ok(false) };
         }
-        let truncates = |&value: &Value| {
-            matches!(
-                function[value].op,
-                Op::FToU | Op::FToS | Op::SaturateToU | Op::SaturateToS | Op::Floor | Op::Trunc
-            ) && function.match_op(function.arg(value, 0), Op::Extract).is_some_and(|[vector]| {
-                function[vector].op == Op::Inputs
-                    && function[vector].imm >= PARAMETER
-                    && function[vector].imm % 32 == location
-            })
-        };
-        Ok(families > 1 || modes >> VERTEX != 0 || modes != 1 << FLAT && emitter.schedule.order.iter().any(truncates))
+        Ok(families > 1 || modes >> VERTEX != 0 || modes != 1 << FLAT && is_truncated(emitter, location))
     }
 
     fn barycentric(&self, emitter: &mut Emitter<'_, '_>, value: Value) -> Result {
@@ -229,4 +221,28 @@ fn launch_value(lifter: &mut Lifter<'_, '_>, input: u32, axis: u32) -> Value {
             b.or(x, y)
         }
     }
+}
+
+/// Whether the shader takes the whole part of a parameter just as it was interpolated.
+fn is_truncated(emitter: &Emitter<'_, '_>, location: u32) -> bool {
+    let function = emitter.function;
+    let truncates = |&value: &Value| {
+        matches!(function[value].op, Op::FToU | Op::FToS | Op::SaturateToU | Op::SaturateToS | Op::Floor | Op::Trunc)
+            && function.match_op(function.arg(value, 0), Op::Extract).is_some_and(|[vector]| {
+                function[vector].op == Op::Inputs
+                    && function[vector].imm >= PARAMETER
+                    && function[vector].imm % 32 == location
+            })
+    };
+    emitter.schedule.order.iter().any(truncates)
+}
+
+/// Makes a whole number of each component that misses one by no more than the host's interpolation may.
+fn snap_to_whole(spirv: &mut emu_spirv::Builder, vector: Id, value: Id) -> Id {
+    let whole = spirv.glsl(GlslStd450Op::RoundEven, vector, &[value]);
+    let (miss, error) = (spirv.f_sub(value, whole), spirv.const_f32(8.0 * f32::EPSILON));
+    let allowed = spirv.vector_times_scalar(whole, error);
+    let [miss, allowed] = [miss, allowed].map(|it| spirv.glsl(GlslStd450Op::FAbs, vector, &[it]));
+    let near = spirv.f_ord_less_than_equal(miss, allowed);
+    spirv.select(near, whole, value)
 }

@@ -122,8 +122,18 @@ impl<'a, 'j> Emitter<'a, 'j> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, value: Value, abi: &mut dyn Abi) -> Result {
+        let inst = &self.function[value];
+        if !matches!(inst.op.row().emit, Emit::Own(_)) && self.masked.is_none() && self.source.is_none() {
+            self.direct(value);
+            return Ok(());
+        }
+        self.any_value(value, abi)
+    }
+
+    #[inline(never)]
+    fn any_value(&mut self, value: Value, abi: &mut dyn Abi) -> Result {
         let inst = &self.function[value];
         let row = inst.op.row();
         self.attribute_to(inst.origin);
@@ -152,24 +162,40 @@ impl<'a, 'j> Emitter<'a, 'j> {
     }
 
     /// An operation that is one SPIR-V instruction.
-    #[inline]
+    #[inline(always)]
     fn direct(&mut self, value: Value) {
         let (row, args) = (self.function[value].op.row(), self.function.args(value));
-        let mut operands = [0; 4];
-        for ((operand, &arg), &class) in operands.iter_mut().zip(args).zip(&row.args) {
-            *operand = self.id(arg, class);
-        }
-        let (ty, operands) = (self.type_of(row.result), &operands[..args.len()]);
-        let id = match row.emit {
-            Emit::Glsl(instruction) => self.spirv.glsl(instruction, ty, operands),
-            Emit::Core(opcode) => self.spirv.op(opcode, ty, operands),
-            Emit::Own(_) => return,
+        let ty = self.type_of(row.result);
+        let id = match (row.emit, args) {
+            // Most instructions are of this kind, and with a fixed length nothing is copied in a loop.
+            (Emit::Core(opcode), &[a, b]) => {
+                let operands = [self.id(a, row.args[0]), self.id(b, row.args[1])];
+                self.spirv.op(opcode, ty, &operands)
+            }
+            (Emit::Glsl(instruction), &[a, b, c]) => {
+                let operands = [self.id(a, row.args[0]), self.id(b, row.args[1]), self.id(c, row.args[2])];
+                self.spirv.glsl(instruction, ty, &operands)
+            }
+            (emit, _) => self.rarer_direct(emit, ty, args, &row.args),
         };
         if row.nature & nature::ROUNDS != 0 {
             self.forbid_contraction(id);
         }
         self.alu.widths |= if row.args[0] == Class::F { 32 } else { 0 };
         self.define(value, id, row.result);
+    }
+
+    #[inline(never)]
+    fn rarer_direct(&mut self, emit: Emit, ty: Id, args: &[Value], classes: &[Class]) -> Id {
+        let mut operands = [0; 4];
+        for ((operand, &arg), &class) in operands.iter_mut().zip(args).zip(classes) {
+            *operand = self.id(arg, class);
+        }
+        match emit {
+            Emit::Glsl(instruction) => self.spirv.glsl(instruction, ty, &operands[..args.len()]),
+            Emit::Core(opcode) => self.spirv.op(opcode, ty, &operands[..args.len()]),
+            Emit::Own(_) => operands[0],
+        }
     }
 
     fn emit_basic(&mut self, value: Value) -> Result {

@@ -27,7 +27,7 @@ impl Ids {
 }
 
 impl Emitter<'_, '_> {
-    #[inline]
+    #[inline(always)]
     pub fn type_of(&mut self, class: Class) -> Id {
         match class {
             Class::B => self.spirv.bool(),
@@ -119,12 +119,13 @@ impl Emitter<'_, '_> {
         self.id(value, Class::B)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn id(&mut self, value: Value, class: Class) -> Id {
         let ids = &self.buffers.ids[value.index()];
         if ids.class == class { ids.id } else { self.convert(value, class) }
     }
 
+    #[inline(never)]
     fn convert(&mut self, value: Value, class: Class) -> Id {
         let (ids, inst) = (self.buffers.ids[value.index()], &self.function[value]);
         if ids.class == Class::N || inst.op == Op::Const {

@@ -57,6 +57,38 @@ pub struct Segment {
     pub instructions: u32,
 }
 
+impl Segment {
+    /// Leaves `location` after the last instruction that it adds, and says how that one hands on control.
+    fn decode_run(
+        &mut self,
+        isa: Isa,
+        wave: WaveSize,
+        memory: &dyn GuestMemory,
+        location: &mut Location,
+        insts: &mut Vec<Decoded>,
+    ) -> Result<Transfer> {
+        loop {
+            let at = location.at as usize;
+            if let Some(&known @ 1..) = self.decoded.get(at) {
+                insts[known as usize - 1].starts_block = true;
+                return Ok(Transfer::None);
+            }
+            let inst = emu_isa::decode(isa, wave, self.code.window(memory, location.at)?)?;
+            let (op, len) = (inst.op, inst.len);
+            insts.push(Decoded { inst, location: *location, starts_block: false, ends_block: false });
+            if self.decoded.len() <= at {
+                self.decoded.resize(self.code.words.len(), 0);
+            }
+            self.decoded[at] = insts.len() as u32;
+            location.at += u32::from(len);
+            match transfer(op) {
+                Transfer::None => {}
+                transfer => return Ok(transfer),
+            }
+        }
+    }
+}
+
 struct Frame {
     /// The call's frame, and the instruction after the call.
     returns_to: Site,
@@ -191,43 +223,28 @@ impl Discovery {
     /// Decodes from a location until control leaves the straight line or meets known code.
     fn decode_run(&mut self, isa: Isa, wave: WaveSize, memory: &dyn GuestMemory, mut location: Location) {
         let first = self.insts.len();
-        loop {
-            if let Some(known) = self.index(location) {
-                self.insts[known].starts_block = true;
-                break;
+        let outcome =
+            self.segments[location.segment as usize].decode_run(isa, wave, memory, &mut location, &mut self.insts);
+        match (outcome, self.insts[first..].last().copied()) {
+            (Err(_), _) if location.at == u32::MAX => {
+                self.faults.push((location, unsupported("a branch to before the start of the code")));
             }
+            (Err(fault), _) => self.faults.push((location, fault)),
+            (Ok(Transfer::Jump), Some(end)) => self.undecoded.push(end.branch_target()),
+            (Ok(Transfer::Branch(..) | Transfer::Call), Some(end)) => {
+                self.undecoded.extend([end.branch_target(), location])
+            }
+            (Ok(Transfer::Computed), Some(end)) => {
+                self.undecoded.extend(self.likely_target(self.insts.len() - 1));
+                self.undecoded.extend((end.inst.op == Op::s_swappc_b64).then_some(location));
+            }
+            (Ok(_), _) => {}
+        }
+        if let Some(start) = self.insts.get_mut(first) {
+            start.starts_block = true;
             let segment = &mut self.segments[location.segment as usize];
-            let words = segment.code.window(memory, location.at);
-            let inst = match words.and_then(|words| Ok(emu_isa::decode(isa, wave, words)?)) {
-                Ok(inst) => inst,
-                Err(_) if location.at == u32::MAX => {
-                    self.faults.push((location, unsupported("a branch to before the start of the code")));
-                    break;
-                }
-                Err(fault) => {
-                    self.faults.push((location, fault));
-                    break;
-                }
-            };
-            let decoded = Decoded { inst, location, starts_block: self.insts.len() == first, ends_block: false };
-            self.insts.push(decoded);
-            if segment.decoded.len() <= location.at as usize {
-                segment.decoded.resize(segment.code.words.len(), 0);
-            }
-            segment.decoded[location.at as usize] = self.insts.len() as u32;
-            location = decoded.following();
-            (segment.extent, segment.instructions) = (segment.extent.max(location.at), segment.instructions + 1);
-            match transfer(inst.op) {
-                Transfer::None => continue,
-                Transfer::End => {}
-                Transfer::Jump => self.undecoded.push(decoded.branch_target()),
-                Transfer::Branch(..) | Transfer::Call => self.undecoded.extend([decoded.branch_target(), location]),
-                Transfer::Computed => {
-                    self.undecoded.extend(self.likely_target(self.insts.len() - 1));
-                    self.undecoded.extend((inst.op == Op::s_swappc_b64).then_some(location));
-                }
-            }
-            break;
+            segment.extent = segment.extent.max(location.at);
+            segment.instructions += (self.insts.len() - first) as u32;
         }
         if let Some(last) = self.insts[first..].last_mut() {
             last.ends_block = true;

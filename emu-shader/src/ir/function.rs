@@ -154,6 +154,12 @@ impl Function {
         &mut self.operands[range]
     }
 
+    /// All instructions, beside the operands of one.
+    #[inline]
+    pub fn with_args_mut(&mut self, value: Value) -> (&[Inst], &mut [Value]) {
+        (&self.insts, &mut self.operands[self.insts[value.index()].range()])
+    }
+
     /// A number for each operand of each value, for side tables.
     #[inline]
     pub fn operand_index(&self, value: Value, index: usize) -> usize {

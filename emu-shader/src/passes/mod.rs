@@ -66,23 +66,29 @@ impl Passes {
         let proof = (least == WaveForm::Lane)
             .then(|| self.lane.prove(b, &self.schedule, &self.absent, &mut self.hazards, shape));
         if let Some(Ok(())) = proof {
+            let values = b.value_count();
             self.hazards.apply(b);
-            self.lane.rewrite(b, &self.schedule);
-        } else {
-            waves.reason = proof.and_then(|proof| proof.err()).map(|Obstacle(value, why)| (b[value].origin, why));
-            waves.width = width(job, shape, b.lanes);
-            waves.carried = b.lanes.div_ceil(waves.width);
-            let in_group = matches!(shape, Shape::Workgroup(_));
-            waves.form = if in_group && waves.carried > 1 { WaveForm::Folded } else { WaveForm::Subgroup };
-            if let Shape::Workgroup(size) = shape {
-                let has_barrier = b.effects.iter().any(|&effect| b[effect].op == Op::Barrier);
-                let in_step = proof.is_some() && self.hazards.barriers_in_step;
-                waves.may_end_early = has_barrier && !in_step && size.iter().product::<u32>() > b.lanes;
-                self.hazards.find_in_waves(b, &self.schedule);
-                self.hazards.apply(b);
+            let adds_values = b.value_count() > values;
+            if self.lane.rewrite(b, &self.schedule) || adds_values {
+                b.phis.retain(|&phi| self.schedule.is_live(phi));
+                remove_needless_phis(b);
+                if adds_values { self.schedule.run(b) } else { self.schedule.refresh(b) }
             }
-            self.spread.run(b, &self.schedule, &self.absent, waves)?;
+            return Ok(waves);
         }
+        waves.reason = proof.and_then(|proof| proof.err()).map(|Obstacle(value, why)| (b[value].origin, why));
+        waves.width = width(job, shape, b.lanes);
+        waves.carried = b.lanes.div_ceil(waves.width);
+        let in_group = matches!(shape, Shape::Workgroup(_));
+        waves.form = if in_group && waves.carried > 1 { WaveForm::Folded } else { WaveForm::Subgroup };
+        if let Shape::Workgroup(size) = shape {
+            let has_barrier = b.effects.iter().any(|&effect| b[effect].op == Op::Barrier);
+            let in_step = proof.is_some() && self.hazards.barriers_in_step;
+            waves.may_end_early = has_barrier && !in_step && size.iter().product::<u32>() > b.lanes;
+            self.hazards.find_in_waves(b, &self.schedule);
+            self.hazards.apply(b);
+        }
+        self.spread.run(b, &self.schedule, &self.absent, waves)?;
         remove_needless_phis(b);
         self.schedule.run(b);
         Ok(waves)

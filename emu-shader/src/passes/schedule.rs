@@ -1,10 +1,12 @@
 //! Finds the live values, and lists them block by block.
 
-use crate::ir::{Block, Class, Exit, Function, Op, Value, flag, nature};
+use crate::ir::{Block, Class, Exit, Function, Inst, Op, Value, flag, nature};
 
 const LIVE: u8 = 1;
 const AS_UINT: u8 = 2;
 const AS_FLOAT: u8 = 4;
+const VISITED: u8 = 8;
+const LOGICAL: u8 = 16;
 
 #[derive(Default)]
 pub struct Schedule {
@@ -18,77 +20,134 @@ pub struct Schedule {
     /// Where each block's phis and its other values end in `order`.
     ends: Vec<u32>,
     found: Vec<Value>,
+    visited: Vec<Value>,
+}
+
+/// What using a value in a class says about it.
+const fn usage(class: Class) -> u8 {
+    match class {
+        Class::U => LIVE | AS_UINT,
+        Class::F => LIVE | AS_FLOAT,
+        _ => LIVE,
+    }
+}
+
+/// Where a value is counted in `ends`.
+#[inline]
+fn group(inst: &Inst) -> usize {
+    1 + 2 * inst.block.index() + usize::from(inst.op != Op::Phi)
 }
 
 impl Schedule {
     pub fn run(&mut self, function: &mut Function) {
+        self.mark_roots(function);
+        self.visited.clear();
+        // Operands come before their users, except those of phis and those that an alias leads to.
+        for value in (0..function.value_count() as u32).rev().map(Value) {
+            if self.uses[value.index()] != 0 && !matches!(function[value].op, Op::Const | Op::Undef) {
+                self.visit(function, value, |arg| arg > value);
+            }
+        }
+        let in_order = self.found.is_empty();
+        self.visit_found(function);
+        if !in_order {
+            self.visited.sort_by(|one, other| other.cmp(one));
+        }
+        self.list(function);
+    }
+
+    /// The same for a function that has only lost values since the last run.
+    pub fn refresh(&mut self, function: &mut Function) {
+        self.mark_roots(function);
+        self.visited.clear();
+        let mut order = std::mem::take(&mut self.order);
+        for &value in order.iter().rev() {
+            match (self.uses[value.index()], function[value].op) {
+                (0, _) => {}
+                (_, Op::Phi) => self.visit(function, value, |_| true),
+                _ => self.visit(function, value, |_| false),
+            }
+        }
+        self.visit_found(function);
+        order.retain(|value| self.uses[value.index()] & VISITED != 0);
+        self.order = order;
+        self.ends.iter_mut().fold(0, |start, count| {
+            *count += start;
+            *count
+        });
+    }
+
+    fn mark_roots(&mut self, function: &mut Function) {
         self.uses.clear();
         self.uses.resize(function.value_count(), 0);
         self.parts.clear();
         self.parts.resize(function.value_count(), [0; 2]);
         self.ends.clear();
         self.ends.resize(2 * function.blocks.len() + 1, 0);
-        self.found.clear();
         self.natures = 0;
         for &effect in &function.effects {
-            self.mark(function.resolve(effect), Class::X);
+            self.uses[function.resolve(effect).index()] = LIVE;
         }
         for block in function.block_ids() {
             if let Exit::Branch(condition, targets) = function[block].exit {
                 let condition = function.resolve(condition);
                 function[block].exit = Exit::Branch(condition, targets);
-                self.mark(condition, Class::B);
+                self.uses[condition.index()] = LIVE;
             }
         }
+    }
+
+    fn visit_found(&mut self, function: &mut Function) {
         while let Some(value) = self.found.pop() {
-            self.visit(function, value);
-        }
-        let total = self.ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        self.order.clear();
-        self.order.resize(total as usize, Value::UNDEF);
-        for (value, &uses) in (0..).map(Value).zip(&self.uses).filter(|(_, uses)| **uses != 0) {
-            let inst = &function[value];
-            if matches!(inst.op, Op::Const | Op::Undef) {
-                continue;
-            } else if inst.op == Op::Extract {
-                let [read, floats] = &mut self.parts[function.arg(value, 0).index()];
-                (*read, *floats) = (*read | 1 << inst.imm, *floats | u16::from(uses == LIVE | AS_FLOAT) << inst.imm);
+            if self.uses[value.index()] & VISITED == 0 && !matches!(function[value].op, Op::Const | Op::Undef) {
+                self.visit(function, value, |_| true);
             }
-            let end = &mut self.ends[1 + 2 * inst.block.index() + usize::from(inst.op != Op::Phi)];
+        }
+    }
+
+    /// Marks a value's operands. Those that the sweep `may_have_passed` are put off until after it.
+    #[inline(always)]
+    fn visit(&mut self, function: &mut Function, value: Value, may_have_passed: impl Fn(Value) -> bool) {
+        let (insts, args) = function.with_args_mut(value);
+        let (inst, uses) = (&insts[value.index()], &mut self.uses[..insts.len()]);
+        let row = inst.op.row();
+        self.natures |= row.nature;
+        self.ends[group(inst)] += 1;
+        self.visited.push(value);
+        let mut logical = inst.has(flag::BOOL);
+        let hidden = row.nature & nature::HANDLE != 0 && inst.has(flag::PLANNED);
+        for (index, arg) in args.iter_mut().enumerate().filter(|_| !hidden) {
+            while insts[arg.index()].op == Op::Alias {
+                *arg = Value(insts[arg.index()].imm);
+            }
+            logical |= insts[arg.index()].has(flag::BOOL) | (insts[arg.index()].op == Op::Select);
+            if may_have_passed(*arg) && uses[arg.index()] == 0 {
+                self.found.push(*arg);
+            }
+            uses[arg.index()] |= row.args.get(index).map_or(LIVE, |&class| usage(class));
+        }
+        uses[value.index()] |= VISITED | (u8::from(logical) * LOGICAL);
+        if inst.op == Op::Extract {
+            let [read, floats] = &mut self.parts[args[0].index()];
+            let as_float = uses[value.index()] & (AS_UINT | AS_FLOAT) == AS_FLOAT;
+            (*read, *floats) = (*read | 1 << inst.imm, *floats | u16::from(as_float) << inst.imm);
+        }
+    }
+
+    fn list(&mut self, function: &Function) {
+        let total = self.ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        self.order.resize(total as usize, Value::UNDEF);
+        for &value in self.visited.iter().rev() {
+            let end = &mut self.ends[group(&function[value])];
             self.order[*end as usize] = value;
             *end += 1;
         }
     }
 
+    /// Whether a value is a boolean, or has an operand that is one or is a select: what masks can change.
     #[inline]
-    fn mark(&mut self, value: Value, class: Class) {
-        let uses = &mut self.uses[value.index()];
-        if *uses == 0 {
-            self.found.push(value);
-        }
-        *uses |= LIVE | (u8::from(class == Class::U) * AS_UINT) | (u8::from(class == Class::F) * AS_FLOAT);
-    }
-
-    #[inline]
-    fn visit(&mut self, function: &mut Function, value: Value) {
-        let inst = function[value];
-        if matches!(inst.op, Op::Const | Op::Undef) {
-            return;
-        }
-        let row = inst.op.row();
-        self.natures |= row.nature;
-        self.ends[1 + 2 * inst.block.index() + usize::from(inst.op != Op::Phi)] += 1;
-        if row.nature & nature::HANDLE != 0 && inst.has(flag::PLANNED) {
-            return;
-        }
-        for index in 0..function.args(value).len() {
-            let mut arg = function.arg(value, index);
-            if function[arg].op == Op::Alias {
-                arg = function.resolve(arg);
-                function.args_mut(value)[index] = arg;
-            }
-            self.mark(arg, row.args.get(index).copied().unwrap_or(Class::X));
-        }
+    pub fn is_logical(&self, value: Value) -> bool {
+        self.uses[value.index()] & LOGICAL != 0
     }
 
     #[inline]
@@ -99,7 +158,7 @@ impl Schedule {
     /// The class that all users that care read a value as.
     #[inline]
     pub fn wanted(&self, value: Value) -> Option<Class> {
-        match self.uses[value.index()] & !LIVE {
+        match self.uses[value.index()] & (AS_UINT | AS_FLOAT) {
             AS_UINT => Some(Class::U),
             AS_FLOAT => Some(Class::F),
             _ => None,

@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::Subject;
 use super::facts::Facts;
 use super::taint::Stains;
-use crate::ir::{Bdd, Block, Exit, Op, Value, flag, nature};
+use crate::ir::{Bdd, Block, Exit, Function, Op, Value, flag, nature};
 use crate::passes::regions::Loop;
 
 /// What a value is in the lanes being followed.
@@ -62,7 +62,7 @@ pub(super) struct Lanes<'a> {
 }
 
 impl Idle {
-    pub fn reset(&mut self, Subject { function, schedule, regions, .. }: Subject<'_>) {
+    pub fn reset(&mut self, function: &Function) {
         self.held.resize(function.value_count(), Held::Nothing);
         self.marks.clear();
         self.marks.resize(function.blocks.len(), [0; 2]);
@@ -70,7 +70,11 @@ impl Idle {
         self.reaching.resize(function.blocks.len(), Bdd::FALSE);
         self.last_use.clear();
         self.source.clear();
-        if !regions.has_loops {
+    }
+
+    /// Needed only to follow lanes round a loop.
+    fn study_loops(&mut self, Subject { function, schedule, .. }: Subject<'_>) {
+        if !self.last_use.is_empty() {
             return;
         }
         self.last_use.resize(function.value_count(), Block::ENTRY);
@@ -124,6 +128,9 @@ impl Lanes<'_> {
     /// `None` if the lanes may not be idle.
     pub fn follow(&mut self, branch: Block, budget: &mut usize) -> Option<()> {
         let region = &self.subject.regions.of[branch.index()];
+        if region.start <= branch {
+            self.idle.study_loops(self.subject);
+        }
         self.branch = branch;
         self.may_meet_early = true;
         self.follow_to(region.meeting, budget)?;
@@ -167,6 +174,7 @@ impl Lanes<'_> {
                 let stain = &mut self.stains.of[value.index()];
                 stain.after = (self.facts.or(stain.after.0, astray), stain.after.1.min(end));
                 stain.cause = self.cause;
+                self.stains.reach_data = true;
             }
         }
         Some(())
@@ -176,6 +184,7 @@ impl Lanes<'_> {
     /// do nothing and keep the loop going, so that only the round in which they are first counts.
     pub fn wait_for_turn(&mut self, around: Loop, compare: Value, budget: &mut usize) -> Option<()> {
         let Subject { function, schedule, .. } = self.subject;
+        self.idle.study_loops(self.subject);
         (self.branch, self.failing) = (around.header, compare);
         self.idle.escaping.clear();
         let last = Block(around.end.0 - 1);
@@ -192,6 +201,7 @@ impl Lanes<'_> {
                 let stain = &mut self.stains.of[phi.index()];
                 self.stains.changed |= stain.after != (Bdd::TRUE, around.header);
                 (stain.after, stain.cause) = ((Bdd::TRUE, around.header), self.cause);
+                self.stains.reach_data = true;
             }
         }
         Some(())

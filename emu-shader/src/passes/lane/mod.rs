@@ -54,6 +54,7 @@ pub struct LaneForm {
     facts: Facts,
     variation: Variation,
     taint: Taint,
+    changing: Vec<Value>,
     has_quads: bool,
     /// Whether a `ReadFirst` matters only in the lanes of its mask.
     narrows_first_lane: bool,

@@ -5,21 +5,35 @@ use crate::ir::{Bdd, Builder, Exit, Function, Op, Value, flag, nature};
 use crate::passes::Schedule;
 
 impl LaneForm {
-    pub fn rewrite(&mut self, b: &mut Builder, schedule: &Schedule) {
+    /// Says whether there was anything to change.
+    pub fn rewrite(&mut self, b: &mut Builder, schedule: &Schedule) -> bool {
+        let changes = |&value: &Value| {
+            schedule.is_logical(value)
+                || schedule.natures & (nature::WAVE | nature::QUAD) != 0 && b[value].op.is(nature::WAVE | nature::QUAD)
+        };
+        if b.present() == Value::TRUE
+            && b.blocks.iter().all(|block| !matches!(block.exit, Exit::Branch(..)))
+            && schedule.natures & (nature::WAVE | nature::QUAD) == 0
+        {
+            return false;
+        }
+        self.changing.clear();
+        self.changing.extend(schedule.order.iter().copied().filter(changes));
         let function = &mut b.function;
         // The facts are about the function as it was, so its operands change first and its values only then.
-        for block in function.block_ids() {
-            for &phi in schedule.phis(block) {
-                for index in 0..function.args(phi).len() {
-                    let edge = self.facts.edge(function, function.predecessors(block)[index], block);
-                    function.args_mut(phi)[index] = self.facts.simplify(function, function.arg(phi, index), edge);
-                }
-            }
-            for &value in schedule.body(block) {
+        let changing = std::mem::take(&mut self.changing);
+        for &value in &changing {
+            let block = function[value].block;
+            if function[value].op != Op::Phi {
                 self.simplify_operands(function, value, self.facts.path(block));
+                continue;
+            }
+            for index in 0..function.args(value).len() {
+                let edge = self.facts.edge(function, function.predecessors(block)[index], block);
+                function.args_mut(value)[index] = self.facts.simplify(function, function.arg(value, index), edge);
             }
         }
-        for &value in &schedule.order {
+        for &value in &changing {
             if let Some(same) = self.replacement(function, value) {
                 function.replace(value, same);
             }
@@ -31,6 +45,8 @@ impl LaneForm {
                 function[block].exit = Exit::Branch(Value::boolean(holds), targets);
             }
         }
+        self.changing = changing;
+        true
     }
 
     #[inline]

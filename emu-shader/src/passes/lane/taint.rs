@@ -5,7 +5,7 @@
 use super::facts::Facts;
 use super::idle::Idle;
 use super::{Level, Subject, Variation, Vote};
-use crate::ir::{Bdd, Block, Exit, Merge, Op, Value, nature};
+use crate::ir::{Bdd, Block, Exit, Merge, Op, Value, flag, nature};
 use crate::passes::Obstacle;
 use crate::passes::absent::Absent;
 use crate::stage::Shape;
@@ -40,6 +40,8 @@ pub(super) struct Stains {
     pub of: Vec<Stain>,
     /// Something changed that an earlier block depends on.
     pub changed: bool,
+    /// Something other than a boolean is stained, so any value may be.
+    pub reach_data: bool,
 }
 
 impl Stains {
@@ -89,13 +91,20 @@ impl Taint {
         }
         self.stains.of.clear();
         self.stains.of.resize(function.value_count(), CLEAN);
-        self.stains.changed = true;
-        self.idle.reset(subject);
+        (self.stains.changed, self.stains.reach_data) = (true, false);
+        self.idle.reset(function);
         let mut walk = Walk { subject, facts, variation, setting, stains: &mut self.stains, idle: &mut self.idle };
         while std::mem::take(&mut walk.stains.changed) {
             for block in function.block_ids().filter(|&block| function[block].exit != Exit::Unreachable) {
                 schedule.phis(block).iter().for_each(|&phi| _ = walk.phi(phi));
-                schedule.body(block).iter().try_for_each(|&value| walk.value(value))?;
+                for &value in schedule.body(block) {
+                    if walk.stains.reach_data
+                        || schedule.is_logical(value)
+                        || function[value].op.is(nature::WAVE | nature::QUAD)
+                    {
+                        walk.value(value)?;
+                    }
+                }
                 walk.exit(block)?;
             }
         }
@@ -116,12 +125,16 @@ impl Walk<'_> {
         let (before, now) = (stain.lanes, self.facts.or(stain.lanes, lanes));
         if now != before {
             (stain.lanes, stain.cause) = (now, cause);
+            self.stains.reach_data |= !self.subject.function[value].has(flag::BOOL);
         }
         now != before
     }
 
     fn phi(&mut self, phi: Value) -> bool {
         let Subject { function, schedule, .. } = self.subject;
+        if !self.stains.reach_data && !schedule.is_logical(phi) {
+            return false;
+        }
         let (block, mut changed) = (function[phi].block, false);
         for (&arg, &from) in function.args(phi).iter().zip(function.predecessors(block)) {
             if self.stains.may_be_wrong(arg) {

@@ -72,7 +72,13 @@ impl Variation {
             let parted = [Level::Lane, Level::Wave].into_iter().find(|&level| block < parted_until[level as usize]);
             self.blocks[block.index()].control = parted.unwrap_or_default();
             for &value in schedule.values(block) {
-                if self.of(value) != Level::Lane && !function[value].has(flag::PLANNED) {
+                if self.of(value) == Level::Lane || function[value].has(flag::PLANNED) {
+                    continue;
+                } else if !schedule.is_logical(value)
+                    && function.args(value).iter().any(|&arg| self.of(arg) == Level::Lane)
+                {
+                    self.values[value.index()] = Level::Lane;
+                } else {
                     self.values[value.index()] = self.level(subject, facts, value).max(self.of(value));
                 }
             }

@@ -31,6 +31,7 @@ struct Guest {
     const Capture& capture;
     std::map<uint64_t, Buffer> regions;
     std::map<uint64_t, Image> images;
+    VkBuffer gds{};
 
     // The buffer that holds an address and the offset in it, or null.
     std::pair<const Buffer*, uint64_t> locate(uint64_t address) const {
@@ -129,6 +130,13 @@ static bool bind_page_table(void* user, bool, VkDescriptorBufferInfo* out) {
     });
 }
 
+static bool bind_gds(void* user, VkDescriptorBufferInfo* out) {
+    return Guest::guarded(user, [&](Guest& guest) {
+        if (!guest.gds) guest.gds = guest.renderer.buffer(64 << 10, {}).handle;
+        *out = {guest.gds, 0, VK_WHOLE_SIZE};
+    });
+}
+
 struct Packet {
     uint32_t count, instances;
     uint64_t indices;
@@ -215,7 +223,8 @@ static bool run(const Capture& capture, const char* cache, const std::vector<con
                               .buffer = bind_buffer,
                               .image = bind_image,
                               .constants = bind_constants,
-                              .page_table = bind_page_table};
+                              .page_table = bind_page_table,
+                              .gds = bind_gds};
 
     // 4. At the packet: ask, record the answer, and draw or dispatch.
     const Json& command = capture.json.at("command");

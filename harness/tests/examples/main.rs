@@ -125,6 +125,7 @@ fn the_cpp_example_draws_and_dispatches() {
         ("graphics/textured_triangle.gfx7-aco", 2),
         ("graphics/textured_triangle.gfx10-llvm-w64", 2),
         ("console/ps4-fetch-shader.gfx7", 2),
+        ("geometry/point_sprites.gfx10-aco-w32", 2),
         ("compute/saxpy.gfx10-aco-w32", 1),
         ("compute/pointer_chasing.gfx7-aco", 1),
     ] {

@@ -198,8 +198,10 @@ impl Emitter<'_, '_> {
         let [floats, tests, uints] = [Class::F, Class::B, Class::U].map(|class| self.vector_type(class, 2));
         let pair = self.spirv.construct(floats, operands);
         let packed = self.extended(Gl::PackHalf2x16, Class::U, &[pair]);
-        let rounded = self.spirv.glsl(Gl::UnpackHalf2x16, floats, &[packed]);
-        let sizes = [rounded, pair].map(|pair| self.spirv.glsl(Gl::FAbs, floats, &[pair]));
+        // The signs go while they are bits: NVIDIA's driver takes unpacking to undo packing exactly.
+        let unsigned = self.with_number(spv::Op::BitwiseAnd, Class::U, packed, 0x7fff_7fff);
+        let sizes =
+            [self.spirv.glsl(Gl::UnpackHalf2x16, floats, &[unsigned]), self.spirv.glsl(Gl::FAbs, floats, &[pair])];
         let grew = self.spirv.op(spv::Op::FOrdGreaterThan, tests, &sizes);
         let steps = [1, 1 << 16].map(|step| self.spirv.const_u32(step));
         let (steps, none) = (self.spirv.const_composite(uints, &steps), self.spirv.const_null(uints));

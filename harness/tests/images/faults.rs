@@ -2,7 +2,6 @@
 
 use emu_guest::{ImageDescriptor, ImageKind, Layout, Number, SamplerDescriptor as S};
 use emu_isa::Isa;
-use gcn2vk::emulator::{DeviceOptions, Emulator};
 
 use crate::kernel::{BOTH, Kernel, quads};
 use crate::texture::{R32_FLOAT, R32_UINT, Texture, sampler, with_fields};
@@ -209,8 +208,8 @@ fn the_least_level_of_a_view_holds_on_a_host_that_lacks_it() {
     kernel.load(16, &sampler(&[]));
     kernel.input(4, |lane| [centre(lane % 4, 4), centre(0, 4), 0, 0]);
     kernel.code("image_sample_lz v8, v[4:5], s[8:15], s[16:19] dmask:1");
-    let (wanted, without) = (kernel.expect(8, |lane| [bits(64 + lane % 4)]), vec!["view_min_lod".into()]);
-    let lesser = Emulator::new(&DeviceOptions { validate: true, without, ..DeviceOptions::default() }, None).unwrap();
+    let wanted = kernel.expect(8, |lane| [bits(64 + lane % 4)]);
+    let lesser = crate::device::open(&["view_min_lod"]);
     assert!(lesser.run(&kernel.capture()).unwrap().memory == wanted.memory);
 }
 

@@ -18,7 +18,7 @@ pub const TABLE: u64 = 0x10_0000;
 const DATA: u64 = 0x20_0000;
 const IMAGES: u64 = 0x100_0000;
 
-pub static EMULATOR: LazyLock<Emulator> = LazyLock::new(|| Emulator::validating().unwrap());
+pub static EMULATOR: LazyLock<Emulator> = LazyLock::new(|| crate::device::open(&[]));
 
 /// `s[0:3]` is the V# of the data, `s[4:5]` points to the table, and `v0` is the lane. `s6` and `v1` are taken.
 pub struct Kernel {

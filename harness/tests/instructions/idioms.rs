@@ -14,23 +14,23 @@ use crate::disagreements;
 use crate::program::{MASK_RESULT, Program, SCALAR_INPUTS, Setting, USUAL_MODE, VCC, VECTOR_INPUTS, VECTOR_RESULT};
 use crate::values::{Record, place, records};
 
-const RESULT: Operand = Vgpr(VECTOR_RESULT);
+pub const RESULT: Operand = Vgpr(VECTOR_RESULT);
 const ONE: Operand = Float(242);
 /// Registers that nothing else uses.
-const A: Operand = Vgpr(3);
-const B: Operand = Vgpr(12);
-const C: Operand = Vgpr(13);
+pub const A: Operand = Vgpr(3);
+pub const B: Operand = Vgpr(12);
+pub const C: Operand = Vgpr(13);
 const D: Operand = Vgpr(14);
 
-fn input(ty: Type, operand: u8) -> Operand {
+pub fn input(ty: Type, operand: u8) -> Operand {
     Vgpr(VECTOR_INPUTS + place(ty, operand))
 }
 
-fn long(op: Op, dst: Operand, sources: &[Operand]) -> Inst {
+pub fn long(op: Op, dst: Operand, sources: &[Operand]) -> Inst {
     Inst::new(op, dst, sources, Fields::Vector(Vector { form: Form::Long, ..Vector::default() }))
 }
 
-fn with_literal(op: Op, dst: Operand, number: f32, source: Operand) -> Inst {
+pub fn with_literal(op: Op, dst: Operand, number: f32, source: Operand) -> Inst {
     Inst { literal: number.to_bits(), ..long(op, dst, &[Literal, source]) }
 }
 

@@ -1,6 +1,9 @@
 //! Every arithmetic opcode, on the GPU and in the interpreter. `INSTRUCTIONS_SEED` changes the random choices.
 
 mod cases;
+#[path = "../device/mod.rs"]
+mod device;
+mod drivers;
 mod faults;
 mod idioms;
 mod judge;
@@ -26,11 +29,7 @@ const FLUSHING_MODE: u32 = 0x100;
 /// All denormals kept, DX10 clamp off and IEEE on.
 const IEEE_MODE: u32 = 0x2f0;
 
-/// A machine with a GPU may lack the validation layer.
-static EMULATOR: LazyLock<Emulator> = LazyLock::new(|| match std::env::var_os("INSTRUCTIONS_UNVALIDATED") {
-    Some(_) => Emulator::new(&Default::default(), None).unwrap(),
-    None => Emulator::validating().unwrap(),
-});
+static EMULATOR: LazyLock<Emulator> = LazyLock::new(|| device::open(&[]));
 
 /// Describes each instruction on which the two engines disagree.
 fn disagreements(mut program: Program, records: &[Record], translation: &Translation) -> Vec<String> {

@@ -1,6 +1,8 @@
 //! Every memory instruction, format and kind of descriptor gives on the device what it gives in the interpreter.
 
 mod buffers;
+#[path = "../device/mod.rs"]
+mod device;
 mod program;
 mod shares;
 mod variants;
@@ -40,7 +42,7 @@ fn translations(emulator: &Emulator) -> [Translation; 3] {
 
 /// Runs `rounds` cases of each operation. Set `MEMORY_SEED` to try others.
 fn check(families: &[Family], rounds: usize, case: fn(&mut fastrand::Rng, Isa, Op) -> Case) {
-    let emulator = Emulator::validating().unwrap();
+    let emulator = device::open(&[]);
     let [plain, lesser, folded] = translations(&emulator);
     let mut rng = fastrand::Rng::with_seed(std::env::var("MEMORY_SEED").map_or(1, |seed| seed.parse().unwrap()));
     let mut failures = Vec::new();

@@ -3,7 +3,7 @@
 use emu_guest::{GuestMemory, Registers, Unreadable};
 use emu_shader::isa::{Buffer, Fields, Inst, Isa, Op};
 use emu_shader::{ErrorKind, Guest, Host, Options, Outcome, Part, Resource, Shader, Translator};
-use gcn2vk::emulator::{Emulator, Translation};
+use gcn2vk::emulator::Translation;
 use gcn2vk::memory::Memory;
 use gcn2vk_capture::Capture;
 
@@ -70,7 +70,7 @@ fn a_descriptor_that_the_gpu_wrote_is_decoded_by_the_shader() {
 #[test]
 fn descriptors_that_differ_by_path_are_all_bound() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../shaders-corpus/captures/field/buffer-by-path.gfx7");
-    let (capture, emulator) = (Capture::load(path).unwrap(), Emulator::validating().unwrap());
+    let (capture, emulator) = (Capture::load(path).unwrap(), crate::device::open(&[]));
     let host = Some(Host { device_addresses: false, ..emulator.host() });
     emulator.run_with(&capture, &Translation { host, ..Translation::default() }).unwrap().check(&capture).unwrap();
 }

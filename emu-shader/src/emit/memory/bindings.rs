@@ -329,16 +329,10 @@ impl Emitter<'_, '_> {
         self.decorate_binding(variable, number.unwrap_or(0));
         if !uniform {
             let memory = &self.memory;
-            self.spirv.decorate(
-                variable,
-                if written || !memory.bindings.reads_are_constant {
-                    Decoration::Aliased
-                } else {
-                    Decoration::NonWritable
-                },
-                &[],
-            );
-            if coherent || memory.fenced || written && (memory.communicates || memory.arrays.in_workspace) {
+            let changes = written || !memory.bindings.reads_are_constant;
+            self.spirv.decorate(variable, if changes { Decoration::Aliased } else { Decoration::NonWritable }, &[]);
+            let shared = changes && memory.ordered || written && (memory.communicates || memory.arrays.in_workspace);
+            if coherent || memory.fenced || shared {
                 self.spirv.decorate(variable, Decoration::Coherent, &[]);
             }
         }

@@ -14,7 +14,7 @@ use emu_spirv::spv::{self, MemorySemantics, Scope, StorageClass};
 use self::site::Site;
 use super::Emitter;
 use crate::error::Result;
-use crate::ir::{Access, Class, Emit, Op, Owner, Value, nature};
+use crate::ir::{Access, Class, Emit, Op, Owner, Value, flag, nature};
 
 /// What the module does to memory, and what has been declared for that so far.
 #[derive(Default)]
@@ -24,6 +24,8 @@ pub(super) struct Memory {
     /// Workgroups pass data to each other: there is a coherent load or a fence.
     communicates: bool,
     fenced: bool,
+    /// There is a barrier or an atomic, after which a load must not be served from a cache that predates it.
+    ordered: bool,
     bindings: bindings::Bindings,
     arrays: arrays::Arrays,
     pages: pages::Pages,
@@ -89,7 +91,9 @@ impl<'a> Emitter<'a, '_> {
     /// Learns how each memory is used, before any is declared.
     pub(super) fn survey_memory(&mut self) -> Result {
         for &value in &self.schedule.order {
-            match self.function[value].op {
+            let inst = &self.function[value];
+            self.memory.ordered |= matches!(inst.op, Op::Barrier | Op::Atomic) || inst.has(flag::FENCED);
+            match inst.op {
                 op if !matches!(op.row().emit, Emit::Own(Owner::Memory)) => {}
                 Op::Buffer | Op::Gds | Op::Clock => {}
                 Op::Fence => (self.memory.fenced, self.memory.communicates) = (true, true),
@@ -132,7 +136,7 @@ impl<'a> Emitter<'a, '_> {
         self.define(value, now, Class::U);
     }
 
-    fn with_number(&mut self, opcode: spv::Op, class: Class, id: Id, number: u32) -> Id {
+    pub(super) fn with_number(&mut self, opcode: spv::Op, class: Class, id: Id, number: u32) -> Id {
         let number = self.spirv.const_u32(number);
         self.op(opcode, class, &[id, number])
     }

@@ -28,6 +28,9 @@ impl Builder {
 
     /// A field that may reach past the end of the dword, from an offset below 32.
     pub(super) fn bit_field(&mut self, value: Value, offset: Value, width: Value, signed: bool) -> Value {
+        if self.as_const(width).is_none() {
+            return self.shifted_field(value, offset, width, signed);
+        }
         let fits = self.possible_bits(offset).saturating_add(self.possible_bits(width)) <= 32;
         let width = if fits {
             width
@@ -36,6 +39,16 @@ impl Builder {
             self.umin(width, room)
         };
         self.op(if signed { Op::SBfe } else { Op::UBfe }, &[value, offset, width])
+    }
+
+    /// NVIDIA's driver extracts the wrong bits of a uniform value if the width is not a constant.
+    fn shifted_field(&mut self, value: Value, offset: Value, width: Value, signed: bool) -> Value {
+        let down = if signed { Op::Sar } else { Op::Shr };
+        let width = if self.possible_bits(width) < 32 { width } else { self.umin(width, 32) };
+        let (field, above) = (self.op(down, &[value, offset]), self.sub(32, width));
+        let on_top = self.shift(Op::Shl, field, above);
+        let (field, is_empty) = (self.shift(down, on_top, above), self.eq(width, 0));
+        self.select(is_empty, 0, field)
     }
 
     pub(super) fn bit_mask(&mut self, width: Value, offset: Value) -> Value {

@@ -214,6 +214,11 @@ impl<'a, 'j> Emitter<'a, 'j> {
                 let slot = self.job.slot(self.function, value)?;
                 (self.pushed(slot)?, Class::U)
             }
+            // The cast of a vector is shorter, but crashes lavapipe at this subgroup size.
+            Op::Double if self.job.host.int64 && self.job.host.subgroup_sizes == [16; 2] => {
+                let bits = self.join_halves(args[0], args[1]);
+                (self.op(spv::Op::Bitcast, Class::D, &[bits]), Class::D)
+            }
             Op::Double => {
                 let (halves, pair) = ([self.uint(args[0]), self.uint(args[1])], self.vector_type(Class::U, 2));
                 let bits = self.spirv.op(spv::Op::CompositeConstruct, pair, &halves);

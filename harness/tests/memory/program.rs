@@ -138,7 +138,9 @@ impl<'a> Program<'a> {
         });
         let mut code =
             vec![Inst::new(Op::v_lshlrev_b32, Vgpr(1), &[Int(6), Vgpr(0)], Fields::Vector(Vector::default()))];
-        code.extend(uses_lds.then(|| exchange_lds(false, lds_at)).unwrap_or_default());
+        if uses_lds {
+            code.extend(exchange_lds(false, lds_at));
+        }
         for case in cases {
             let (window, first) = (WINDOWS + windows.len() as u64, 4 * records.len());
             let located = |low: u32, high: u32| halves(window.wrapping_add(u64::from(high) << 32 | u64::from(low)));
@@ -172,7 +174,9 @@ impl<'a> Program<'a> {
             }
             windows.extend(&case.window);
         }
-        code.extend(uses_lds.then(|| exchange_lds(true, lds_at)).unwrap_or_default());
+        if uses_lds {
+            code.extend(exchange_lds(true, lds_at));
+        }
         code.push(Inst::new(Op::s_endpgm, Operand::None, &[], Fields::Scalar));
         let mut records = bytes(records);
         records.extend(&cases[0].window[..LDS_BYTES as usize]);

@@ -37,7 +37,7 @@ fn with_load<T>(base: u32, size: u32, stale: bool, work: impl FnOnce(&Guest<'_>)
     let cases = [case];
     let capture = Program::new(Isa::Gfx7, &cases).capture;
     let mut registers = Registers::default();
-    capture.registers.iter().for_each(|(&offset, &value)| _ = registers.set(offset, value));
+    capture.registers.iter().for_each(|(&offset, &value)| registers.set(offset, value));
     let memory = Stale(Memory::new(&capture.memory));
     work(&Guest { isa: Isa::Gfx7, registers: &registers, memory: if stale { &memory } else { &memory.0 } })
 }

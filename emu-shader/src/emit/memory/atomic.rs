@@ -51,9 +51,8 @@ impl Emitter<'_, '_> {
 
     /// The 64-bit integer with these halves.
     pub fn join_halves(&mut self, low: Value, high: Value) -> Id {
-        let (halves, pair) = ([self.uint(low), self.uint(high)], self.vector_type(Class::U, 2));
-        let (vector, long) = (self.spirv.construct(pair, &halves), self.spirv.int(64, false));
-        self.spirv.bitcast(long, vector)
+        let halves = [self.uint(low), self.uint(high)];
+        join(self.spirv, halves)
     }
 
     /// Changes the unsigned integer that `pointer` points to, and returns its old value.
@@ -104,13 +103,20 @@ impl Emitter<'_, '_> {
     }
 }
 
+/// Shifts, since lavapipe with subgroups of 16 crashes on a cast from a vector.
+pub(super) fn join(spirv: &mut Builder, halves: [Id; 2]) -> Id {
+    let (long, half) = (spirv.int(64, false), spirv.const_u32(32));
+    let [low, high] = halves.map(|id| spirv.u_convert(long, id));
+    let high = spirv.shift_left_logical(high, half);
+    spirv.bitwise_or(low, high)
+}
+
 /// Changes two dwords that no other invocation can see, and returns their old value.
 fn change_pair(spirv: &mut Builder, pointers: [Id; 2], atomic: Atomic, [data, second]: [Id; 2]) -> Id {
     let halves = pointers.map(|pointer| spirv.load(pointer));
-    let pair = spirv.concatenate(&halves);
-    let old = spirv.bitcast(spirv.type_of(data), pair);
+    let (old, pair) = (join(spirv, halves), spirv.vector(spirv.type_of(halves[0]), 2));
     let new = changed(spirv, atomic, old, data, second);
-    let new = spirv.bitcast(spirv.type_of(pair), new);
+    let new = spirv.bitcast(pair, new);
     for (index, pointer) in (0..).zip(pointers) {
         let half = spirv.extract(new, &[index]);
         spirv.store(pointer, half);

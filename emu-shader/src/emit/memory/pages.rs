@@ -6,6 +6,7 @@ use emu_spirv::{Builder, Exit, Id};
 use smallvec::SmallVec;
 
 use super::Request;
+use super::atomic::join;
 use super::site::Sum;
 use crate::emit::Emitter;
 use crate::error::{Result, host_lacks};
@@ -50,11 +51,10 @@ impl Emitter<'_, '_> {
             None => Sum::of(self.uint(request.address)),
         };
         let (offset, spread) = (offset.plus(access.offset + skipped), handle.get(3).copied().unwrap_or(Value::ZERO));
-        let mut span = Span {
-            address: self.join_halves(handle[0], handle[1]),
-            allowed: self.uint(handle[2]),
-            spread: self.uint(spread),
-        };
+        let (low, high) = (self.uint(handle[0]), self.uint(handle[1]));
+        let high = self.once_with(spv::Op::BitwiseAnd, high, (page_table::ADDRESS_MASK >> 32) as u32);
+        let mut span =
+            Span { address: join(self.spirv, [low, high]), allowed: self.uint(handle[2]), spread: self.uint(spread) };
         if !offset.is_zero() {
             let (bytes, long) = (self.total(offset), self.spirv.int(64, false));
             let distance =
@@ -67,8 +67,8 @@ impl Emitter<'_, '_> {
             }
         }
         if !access.unaligned {
-            let kept = self.spirv.const_u64(!u64::from(access.bytes.min(4) - 1));
-            span.address = self.spirv.bitwise_and(span.address, kept);
+            let dropped = self.spirv.const_u32(access.bytes.min(4) - 1);
+            span.address = round_down(self.spirv, span.address, dropped).0;
         }
         Ok(span)
     }
@@ -123,12 +123,11 @@ impl Emitter<'_, '_> {
         self.decorate_binding(table, binding);
         self.spirv.decorate(table, Decoration::NonWritable, &[]);
         self.spirv.function(result, &[long], |spirv, function| {
-            let [mask, free, page_bytes] =
-                [page_table::ADDRESS_MASK, 0, 1 << page_table::PAGE_BITS].map(|number| spirv.const_u64(number));
+            let [free, page_bytes] = [0, 1 << page_table::PAGE_BITS].map(|number| spirv.const_u64(number));
             let [zero, one, page_bits, factor, shift] =
                 [0, 1, page_table::PAGE_BITS, page_table::HASH_FACTOR, page_table::HASH_SHIFT]
                     .map(|number| spirv.const_u32(number));
-            let (address, entries) = (spirv.bitwise_and(function.parameter(0), mask), spirv.array_length(table, 0));
+            let (address, entries) = (function.parameter(0), spirv.array_length(table, 0));
             let (page, last) = (spirv.shift_right_logical(address, page_bits), spirv.i_sub(entries, one));
             let page = spirv.u_convert(uint, page);
             let hash = spirv.i_mul(page, factor);
@@ -258,13 +257,12 @@ impl Emitter<'_, '_> {
         let distance = spirv.shift_left_logical(start, span.spread);
         let distance = spirv.i_add(distance, within);
         let distance = spirv.u_convert(long, distance);
-        let (address, dwords) = (spirv.i_add(span.address, distance), spirv.const_u64(!3));
-        let (low, passed) =
-            (spirv.u_convert(uint, address), spirv.glsl(GlslStd450Op::UMin, uint, &[span.allowed, start]));
-        let (skew, dword) = (spirv.bitwise_and(low, three), spirv.vector_extract_dynamic(data, index));
+        let address = spirv.i_add(span.address, distance);
+        let (address, skew) = round_down(spirv, address, three);
+        let passed = spirv.glsl(GlslStd450Op::UMin, uint, &[span.allowed, start]);
+        let dword = spirv.vector_extract_dynamic(data, index);
         let shift = spirv.i_mul(skew, eight);
-        let around =
-            Span { address: spirv.bitwise_and(address, dwords), allowed: spirv.i_sub(span.allowed, passed), ..span };
+        let around = Span { address, allowed: spirv.i_sub(span.allowed, passed), ..span };
         let loaded = self.with_mapped(around, uint, |this, pointer| {
             if !stores {
                 return Some(this.spirv.op(spv::Op::Load, uint, &[pointer, flags, 4]));
@@ -280,6 +278,14 @@ impl Emitter<'_, '_> {
             self.spirv.vector_insert_dynamic(data, dword, index)
         })
     }
+}
+
+/// An address without its `dropped` low bits, and those bits. A 64-bit mask crashes lavapipe with subgroups of 16.
+fn round_down(spirv: &mut Builder, address: Id, dropped: Id) -> (Id, Id) {
+    let low = spirv.u_convert(spirv.type_of(dropped), address);
+    let skew = spirv.bitwise_and(low, dropped);
+    let wide = spirv.u_convert(spirv.type_of(address), skew);
+    (spirv.i_sub(address, wide), skew)
 }
 
 fn pointer_at(spirv: &mut Builder, device: Id, pointee: Id) -> Id {

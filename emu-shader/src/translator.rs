@@ -71,7 +71,7 @@ impl Translator {
     /// Lifts one program, for its stage to look at.
     pub(crate) fn lift(&mut self, job: &mut Job<'_>, program: Program, abi: &mut dyn Abi) -> Result<(), Error> {
         if let Err(fault) = self.lifting.run(&mut self.builder, job, program, abi) {
-            return Err(self.error(job, program, Some(self.lifting.failed_at), fault));
+            return Err(self.error(job, program, Some(self.lifting.failed_at), *fault));
         }
         abi.finish(&mut self.builder, job).map_err(|fault| self.refuse(job, program, fault))
     }
@@ -88,7 +88,7 @@ impl Translator {
         let code = (&self.builder.function, &self.passes.schedule, &self.lifting.discovery.insts[..]);
         let mut emitter = Emitter::new(&mut self.spirv, &mut self.emitter, code, job, program, waves);
         let (outcome, origin) = (emitter.run(abi), emitter.origin);
-        let (stage, words) = outcome.map_err(|fault| self.error(job, program, Some(self.location(origin)), fault))?;
+        let (stage, words) = outcome.map_err(|fault| self.error(job, program, Some(self.location(origin)), *fault))?;
         let whole_subgroups = waves.form != WaveForm::Lane && matches!(waves.shape, Shape::Workgroup(_));
         job.shader.modules.push(Module {
             stage,
@@ -109,16 +109,16 @@ impl Translator {
     }
 
     /// An error about a program as a whole.
-    pub(crate) fn refuse(&self, job: &Job<'_>, program: Program, fault: Fault) -> Error {
-        self.error(job, program, None, fault)
+    pub(crate) fn refuse(&self, job: &Job<'_>, program: Program, fault: impl Into<Fault>) -> Error {
+        self.error(job, program, None, *fault.into())
     }
 
     #[cold]
-    fn error(&self, job: &Job<'_>, program: Program, at: Option<Location>, fault: Fault) -> Error {
+    fn error(&self, job: &Job<'_>, program: Program, at: Option<Location>, kind: ErrorKind) -> Error {
         let (guest, discovery) = (&job.guest, &self.lifting.discovery);
         let mut instruction = String::new();
         if let Some(decoded) = discovery.insts.iter().find(|decoded| Some(decoded.location) == at)
-            && !matches!(*fault, ErrorKind::Decode(_))
+            && !matches!(kind, ErrorKind::Decode(_))
         {
             let Location { segment, at } = decoded.location;
             let words = &discovery.segments()[segment as usize].code.words[at as usize..][..decoded.inst.len.into()];
@@ -130,7 +130,7 @@ impl Translator {
                 write!(instruction, " of the function at {:#x}", discovery.segments()[segment as usize].code.address);
         }
         let hash = CodeHash::of_program(guest.isa, guest.memory, program.address).0;
-        Error { stage: program.stage, hash, pc: at.map_or(0, |at| at.at.wrapping_mul(4)), kind: *fault, instruction }
+        Error { stage: program.stage, hash, pc: at.map_or(0, |at| at.at.wrapping_mul(4)), kind, instruction }
     }
 
     fn list(&self, job: &mut Job<'_>, program: Program) {

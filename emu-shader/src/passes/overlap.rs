@@ -149,8 +149,10 @@ impl Overlap {
             (Op::Sub, _) => arg(0).minus(arg(1)),
             (Op::Mul, Some(factor)) => arg(0).times(factor),
             (Op::Shl, Some(count @ ..32)) => arg(0).times(1 << count),
-            (Op::And, Some(mask)) if mask & 1 != 0 => {
-                arg(0).plus(Linear { known: below_lowest(!mask), ..Linear::ZERO })
+            (Op::And, Some(mask)) => {
+                let whole = arg(0);
+                let cleared = !mask & !below_lowest(whole.possible_bits());
+                if below_lowest(cleared) > unknown.known { Linear { known: whole.known & below_lowest(cleared), ..whole } } else { unknown }
             }
             _ if inst.has(flag::UNIFORM) && !inst.has(flag::OPEN) && inst.block.0 == 0 => {
                 Linear { symbol: (value, 1), ..Linear::ZERO }

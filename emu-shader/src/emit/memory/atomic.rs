@@ -103,12 +103,12 @@ impl Emitter<'_, '_> {
     }
 }
 
-/// Shifts, since lavapipe with subgroups of 16 crashes on a cast from a vector.
+/// A shift and a sum, since lavapipe with subgroups of 16 crashes on what it takes for a cast from a vector.
 pub(super) fn join(spirv: &mut Builder, halves: [Id; 2]) -> Id {
     let (long, half) = (spirv.int(64, false), spirv.const_u32(32));
     let [low, high] = halves.map(|id| spirv.u_convert(long, id));
     let high = spirv.shift_left_logical(high, half);
-    spirv.bitwise_or(low, high)
+    spirv.i_add(low, high)
 }
 
 /// Changes two dwords that no other invocation can see, and returns their old value.

@@ -2,7 +2,6 @@
 //!
 //! A [`Translator`] turns one [`Part`] of a draw into a [`Shader`]. At each later draw, the shader's [`Plan`] says
 //! whether it still applies and computes what to bind.
-#![allow(dead_code)]
 
 mod code;
 mod emit;

@@ -411,7 +411,7 @@ impl Builder {
     }
 
     /// 1 where a boolean holds, otherwise 0.
-    pub fn to_int(&mut self, condition: Value) -> Value {
+    pub fn one_if(&mut self, condition: Value) -> Value {
         self.select(condition, 1, 0)
     }
 
@@ -419,7 +419,7 @@ impl Builder {
     pub fn add64(&mut self, a: [Value; 2], b: [Value; 2]) -> [Value; 2] {
         let (low, high) = (self.add(a[0], b[0]), self.add(a[1], b[1]));
         let carried = self.ult(low, b[0]);
-        let carry = self.to_int(carried);
+        let carry = self.one_if(carried);
         [low, self.add(high, carry)]
     }
 }

@@ -117,7 +117,7 @@ impl Lifter<'_, '_> {
             let restored = b.select(was_low, low, saved);
             let results =
                 ([b.select(repeats, 0, restored), b.select(repeats, saved, high)], b.select(repeats, low, saved));
-            let jump = b.to_int(repeats);
+            let jump = b.one_if(repeats);
             self.set(Reg::steer(Steer::Jump), jump);
             results
         };

@@ -35,7 +35,7 @@ impl Builder {
         if self[holds].has(crate::ir::flag::UNIFORM) {
             return holds;
         }
-        let number = self.to_int(holds);
+        let number = self.one_if(holds);
         let number = moved(self, number);
         self.ne(number, 0)
     }

@@ -145,7 +145,7 @@ impl Lifter<'_, '_> {
             }
             _ => return self.memory_source(operand, ty),
         };
-        [self.b.to_int(condition), Value::ZERO]
+        [self.b.one_if(condition), Value::ZERO]
     }
 
     /// A source in all lanes, for an instruction that reads it in others than its own.

@@ -152,7 +152,11 @@ impl Overlap {
             (Op::And, Some(mask)) => {
                 let whole = arg(0);
                 let cleared = !mask & !below_lowest(whole.possible_bits());
-                if below_lowest(cleared) > unknown.known { Linear { known: whole.known & below_lowest(cleared), ..whole } } else { unknown }
+                if below_lowest(cleared) > unknown.known {
+                    Linear { known: whole.known & below_lowest(cleared), ..whole }
+                } else {
+                    unknown
+                }
             }
             _ if inst.has(flag::UNIFORM) && !inst.has(flag::OPEN) && inst.block.0 == 0 => {
                 Linear { symbol: (value, 1), ..Linear::ZERO }

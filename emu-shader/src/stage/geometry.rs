@@ -192,7 +192,7 @@ impl Abi for Geometry {
             let (before, b) = (lifter.b.narrow(lifter.get(register), active), &mut *lifter.b);
             let place = b.sub(count, first);
             let (here, place) = (b.ult(place, 32), b.and(place, 31));
-            let bit = b.to_int(here);
+            let bit = b.one_if(here);
             let bit = b.shl(bit, place);
             let marked = b.or(before, bit);
             lifter.write_lanes(register, active, marked);

@@ -120,7 +120,7 @@ impl Builder {
             (result, builder.carry_of(op, a, b, result))
         };
         let (partial, first) = step(self, a, b);
-        let carry = self.to_int(carry);
+        let carry = self.one_if(carry);
         let (result, second) = step(self, partial, carry);
         (result, self.either(first, second))
     }

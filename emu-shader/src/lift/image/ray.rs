@@ -166,7 +166,7 @@ fn triangle(b: &mut Builder, node: &[Value; NODE_DWORDS], kind: Value, ray: &Ray
     }
     // The id says which vertex each barycentric belongs to, since a builder may rotate triangles to share vertices.
     let (id, byte) = (node[15], b.and(kind, 3));
-    let (byte, plain) = (b.shl(byte, 3), [b.add(id, kind), b.to_int(hit)]);
+    let (byte, plain) = (b.shl(byte, 3), [b.add(id, kind), b.one_if(hit)]);
     let rotation = b.shr(id, byte);
     let [i, j] = [0, 1].map(|at| {
         let vertex = b.ubfe(rotation, 2 * at as u32, 2);

@@ -64,7 +64,7 @@ impl Spreader<'_> {
             let part = if self.is_same_everywhere(own) {
                 self.b.select(own, (1 << width) - 1, 0)
             } else if self.waves.shape == Shape::Quad {
-                let (bit, lane) = (self.b.to_int(own), self.host_lane());
+                let (bit, lane) = (self.b.one_if(own), self.host_lane());
                 let own_bit = self.b.shl(bit, lane);
                 [0xb1, 0x4e].into_iter().fold(own_bit, |bits, swap| {
                     let others = self.b.op_with(Op::QuadShuffle, swap, &[bits]);

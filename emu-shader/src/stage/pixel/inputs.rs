@@ -197,7 +197,7 @@ fn launch_value(lifter: &mut Lifter<'_, '_>, input: u32, axis: u32) -> Value {
         12 => {
             let front = boolean(b, BuiltIn::FrontFacing);
             if job.flag(reg::SPI_BARYC_CNTL::FRONT_FACE_ALL_BITS) {
-                b.to_int(front)
+                b.one_if(front)
             } else {
                 b.select(front, 1.0, -1.0)
             }

@@ -199,7 +199,7 @@ impl Emitter<'_, '_> {
         let pair = self.spirv.construct(floats, operands);
         let packed = self.extended(Gl::PackHalf2x16, Class::U, &[pair]);
         // The signs go while they are bits: NVIDIA's driver takes unpacking to undo packing exactly.
-        let unsigned = self.with_number(spv::Op::BitwiseAnd, Class::U, packed, 0x7fff_7fff);
+        let unsigned = self.with_constant(spv::Op::BitwiseAnd, Class::U, packed, 0x7fff_7fff);
         let sizes =
             [self.spirv.glsl(Gl::UnpackHalf2x16, floats, &[unsigned]), self.spirv.glsl(Gl::FAbs, floats, &[pair])];
         let grew = self.spirv.op(spv::Op::FOrdGreaterThan, tests, &sizes);

@@ -198,6 +198,12 @@ impl<'a, 'j> Emitter<'a, 'j> {
         }
     }
 
+    /// A field at a place that is not a constant, which NVIDIA's driver can extract wrongly from a uniform value.
+    fn field_at(&mut self, bits: Id, place: Id, width: u32) -> Id {
+        let moved = self.op(spv::Op::ShiftRightLogical, Class::U, &[bits, place]);
+        self.with_constant(spv::Op::BitwiseAnd, Class::U, moved, u32::MAX >> (32 - width))
+    }
+
     fn emit_basic(&mut self, value: Value) -> Result {
         let (inst, args) = (&self.function[value], self.function.args(value));
         let (id, class) = match inst.op {

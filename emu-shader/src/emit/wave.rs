@@ -37,7 +37,7 @@ impl Emitter<'_, '_> {
         self.op(spv::Op::CompositeExtract, Class::U, &[whole, axis])
     }
 
-    fn with_constant(&mut self, opcode: spv::Op, class: Class, id: Id, number: u32) -> Id {
+    pub(super) fn with_constant(&mut self, opcode: spv::Op, class: Class, id: Id, number: u32) -> Id {
         let number = self.spirv.const_u32(number);
         self.op(opcode, class, &[id, number])
     }
@@ -140,8 +140,8 @@ impl Emitter<'_, '_> {
             let operands = [self.with_constant(spv::Op::ULessThan, Class::B, lane, 32), bits, self.uint(high)];
             bits = self.op(spv::Op::Select, Class::U, &operands);
         }
-        let operands = [bits, self.with_constant(spv::Op::BitwiseAnd, Class::U, lane, 31), self.spirv.const_u32(1)];
-        let bit = self.op(spv::Op::BitFieldUExtract, Class::U, &operands);
+        let place = self.with_constant(spv::Op::BitwiseAnd, Class::U, lane, 31);
+        let bit = self.field_at(bits, place, 1);
         self.with_constant(spv::Op::INotEqual, Class::B, bit, 0)
     }
 
@@ -165,8 +165,8 @@ impl Emitter<'_, '_> {
                 let lanes = (0..4).filter(|&lane| ways[lane] == way).fold(0, |lanes, lane| lanes | 1 << lane);
                 let in_subgroup = self.builtin(BuiltIn::SubgroupLocalInvocationId, Class::U);
                 let in_quad = self.with_constant(spv::Op::BitwiseAnd, Class::U, in_subgroup, 3);
-                let operands = [self.spirv.const_u32(lanes), in_quad, self.spirv.const_u32(1)];
-                let bit = self.op(spv::Op::BitFieldUExtract, Class::U, &operands);
+                let lanes = self.spirv.const_u32(lanes);
+                let bit = self.field_at(lanes, in_quad, 1);
                 let chosen = self.with_constant(spv::Op::INotEqual, Class::B, bit, 0);
                 self.spirv.op(spv::Op::Select, ty, &[chosen, read, others])
             }));

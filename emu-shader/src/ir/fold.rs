@@ -105,9 +105,18 @@ impl Builder {
         }
     }
 
+    fn is_negation(&self, value: Value) -> bool {
+        matches!(self.match_op(value, Op::Sub), Some([Value::ZERO, _]))
+    }
+
     fn fold_pair(&mut self, op: Op, a: Value, b: Value) -> Option<Value> {
         match op {
             Op::And | Op::Or | Op::UMin | Op::UMax | Op::SMin | Op::SMax if a == b => Some(a),
+            // In a chain of these, NVIDIA's driver loses a negation.
+            Op::SMin | Op::SMax if [a, b].into_iter().any(|value| self.is_negation(value)) => {
+                let less = self.slt(a, b);
+                Some(if op == Op::SMin { self.select(less, a, b) } else { self.select(less, b, a) })
+            }
             Op::Sub | Op::Xor if a == b => Some(Value::ZERO),
             Op::Eq | Op::ULt | Op::SLt if a == b => Some(Value::boolean(op == Op::Eq)),
             Op::Shl | Op::Shr | Op::Sar if a == Value::ZERO => Some(a),
@@ -194,7 +203,12 @@ impl Builder {
     }
 
     fn fold_field(&mut self, op: Op, a: Value, offset: Value, width: Value) -> Option<Value> {
-        let (start, count) = (self.as_const(offset)?, self.as_const(width)?);
+        let Some(start) = self.as_const(offset) else {
+            // NVIDIA's driver can take the wrong bits of a uniform value from a place that is not a constant.
+            let moved = self.shr(a, offset);
+            return Some(self.op(op, &[moved, Value::ZERO, width]));
+        };
+        let count = self.as_const(width)?;
         if count == 0 || start >= 32 || count > 32 - start {
             return Some(Value::ZERO);
         }

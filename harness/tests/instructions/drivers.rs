@@ -6,26 +6,32 @@ use emu_shader::isa::{Inst, Isa, Type, WaveSize};
 use fastrand::Rng;
 use gcn2vk::emulator::Translation;
 
-use crate::idioms::{A, B, C, RESULT, input, long, with_literal};
+use crate::idioms::{A, B, C, D, RESULT, input, long, with_literal};
 use crate::program::{MASK_RESULT, Program, SCALAR_INPUTS, Setting, USUAL_MODE};
 use crate::values::{place, records};
 use crate::{BATCH, disagreements};
 
-/// Checks each of `ends` after each of `starts`.
-fn check(starts: &[Vec<Inst>], ends: &[Inst]) {
+/// A register that nothing else uses.
+const E: Operand = Operand::Vgpr(15);
+
+/// Checks the last instruction of each case.
+fn check_each(cases: &[(Vec<Inst>, Inst)]) {
     let (records, mut failures) = (records(&mut Rng::with_seed(5)), Vec::new());
-    let setting = Setting { isa: Isa::Gfx10_3, wave: WaveSize::W32, mode: USUAL_MODE, threads: 32 };
-    for start in starts {
-        for batch in ends.chunks(BATCH) {
-            let mut program = Program::new(setting);
+    for batch in cases.chunks(BATCH) {
+        let mut program =
+            Program::new(Setting { isa: Isa::Gfx10_3, wave: WaveSize::W32, mode: USUAL_MODE, threads: 32 });
+        for (start, end) in batch {
             start.iter().for_each(|&inst| program.push(inst));
-            batch.iter().for_each(|&inst| program.add(inst));
-            let text = Vec::from_iter(start.iter().map(|inst| inst.display(setting.isa, setting.wave).to_string()));
-            let wrong = disagreements(program, &records, &Translation::default());
-            failures.extend(wrong.into_iter().map(|failure| format!("after {text:?}: {failure}")));
+            program.add(*end);
         }
+        failures.extend(disagreements(program, &records, &Translation::default()));
     }
     assert!(failures.is_empty(), "{} results differ:\n{}", failures.len(), failures.join("\n"));
+}
+
+/// Checks each of `ends` after each of `starts`.
+fn check(starts: &[Vec<Inst>], ends: &[Inst]) {
+    check_each(&Vec::from_iter(starts.iter().flat_map(|start| ends.iter().map(|&end| (start.clone(), end)))));
 }
 
 fn with_bits(op: Op, dst: Operand, bits: u32, source: Operand) -> Inst {
@@ -58,6 +64,8 @@ fn a_nan_fails_a_comparison_that_every_number_of_its_range_passes() {
         vec![long(v_rsq_f32, A, &[A])],
         vec![long(v_exp_f32, A, &[A])],
         vec![long(v_fract_f32, A, &[A])],
+        vec![long(v_exp_f32, A, &[A]), long(v_floor_f32, A, &[A])],
+        vec![long(v_exp_f32, A, &[A]), long(v_sqrt_f32, A, &[A])],
         vec![long(v_sin_f32, A, &[A]), with_literal(v_add_f32, A, 4.0, A)],
     ];
     let starts = shapes.map(|shape| [vec![normal(A, 0), normal(B, 1)], shape].concat());
@@ -98,17 +106,45 @@ fn a_single_that_becomes_a_half_and_a_single_again_is_rounded() {
 }
 
 #[test]
-fn extremes_of_negated_integers_keep_their_signs() {
-    let [x, y, z] = [0, 1, 2].map(|operand| input(Type::B32, operand));
-    let negate = |dst, source| long(v_sub_nc_u32, dst, &[Int(0), source]);
-    let starts = [
-        vec![negate(A, x), negate(B, y), negate(C, z)],
-        vec![negate(A, x), negate(B, y), long(v_max_i32, B, &[B, y]), long(v_mov_b32, C, &[x])],
-        vec![negate(A, x), negate(B, y), long(v_min_i32, B, &[B, y]), long(v_sub_nc_u32, C, &[z, y])],
-    ];
-    let ops = [v_max3_i32, v_min3_i32, v_med3_i32, v_max3_u32, v_min3_u32, v_med3_u32];
-    let mixes = [[A, B, C], [B, C, A], [B, x, A], [y, z, A], [A, y, z], [A, Int(0), z], [Int(-1), A, Int(1)]];
-    for sources in mixes {
-        check(&starts, &ops.map(|op| long(op, RESULT, &sources)));
+fn an_extended_byte_or_word_is_converted_as_a_dword() {
+    let (x, wide) = (input(Type::B32, 0), [v_cvt_f32_u32, v_cvt_f32_i32, v_cvt_f64_u32, v_cvt_f64_i32]);
+    let mut cases = Vec::new();
+    for conversion in wide.map(|op| long(op, RESULT, &[A])) {
+        for (offset, width) in [(0, 8), (8, 8), (24, 8), (0, 16), (16, 16), (3, 16)] {
+            let fields = [v_bfe_i32, v_bfe_u32].map(|op| vec![long(op, A, &[A, Int(offset), Int(width)])]);
+            let shifts = [(v_lshlrev_b32, 32 - offset - width), (v_ashrrev_i32, 32 - width)];
+            let shifts = shifts.map(|(op, count)| long(op, A, &[Int(count), A])).to_vec();
+            for extension in fields.into_iter().chain([shifts]) {
+                let own = with_bits(v_xor_b32, A, cases.len() as u32, x);
+                cases.push(([vec![own], extension].concat(), conversion));
+            }
+        }
     }
+    check_each(&cases);
+}
+
+#[test]
+fn extremes_of_negated_differences_keep_their_signs() {
+    let [x, y] = [0, 1].map(|operand| input(Type::B32, operand));
+    let (pool, centre, mut cases) = ([A, B, C, D], Sgpr(SCALAR_INPUTS + place(Type::B32, 2)), Vec::new());
+    let orders = [[0, 1, 2, 3], [0, 1, 3, 2], [0, 2, 1, 3], [1, 3, 0, 2], [1, 2, 3, 3], [1, 2, 1, 1], [1, 3, 3, 3]];
+    for [inner, outer] in [[v_max_i32; 2], [v_min_i32; 2], [v_max_i32, v_min_i32], [v_max_u32; 2], [v_min_u32; 2]] {
+        for (order, swapped) in orders.into_iter().flat_map(|order| [(order, false), (order, true)]) {
+            // Each case has its own values, since a driver merges an operation only into its one user.
+            let own = cases.len() as u32;
+            let mut start = Vec::new();
+            for (value, opposite, source) in [(A, B, x), (C, D, y)] {
+                start.push(with_bits(v_xor_b32, value, own, source));
+                let difference = long(v_sub_nc_u32, value, &[value, centre]);
+                start.extend(match swapped {
+                    true => [long(v_sub_nc_u32, opposite, &[centre, value]), difference],
+                    false => [difference, long(v_sub_nc_u32, opposite, &[Int(0), value])],
+                });
+            }
+            let [p, q, r, s] = order.map(|index| pool[index]);
+            start.extend([long(inner, E, &[p, q]), long(outer, E, &[E, r])]);
+            cases.push((start, long(outer, RESULT, &[E, s])));
+        }
+    }
+    check_each(&cases);
 }

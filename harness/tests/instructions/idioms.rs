@@ -20,7 +20,7 @@ const ONE: Operand = Float(242);
 pub const A: Operand = Vgpr(3);
 pub const B: Operand = Vgpr(12);
 pub const C: Operand = Vgpr(13);
-const D: Operand = Vgpr(14);
+pub const D: Operand = Vgpr(14);
 
 pub fn input(ty: Type, operand: u8) -> Operand {
     Vgpr(VECTOR_INPUTS + place(ty, operand))

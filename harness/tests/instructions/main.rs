@@ -58,7 +58,7 @@ fn disagreements(mut program: Program, records: &[Record], translation: &Transla
         });
         let Setting { isa, wave, mode, .. } = setting;
         Some(format!(
-            "{isa} mode {mode:x}: {} in {} threads: {}",
+            "{isa} mode {mode:x}, result {at}: {} in {} threads: {}",
             inst.display(isa, wave),
             wrong.len(),
             examples.join("; ")

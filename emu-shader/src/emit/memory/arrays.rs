@@ -144,7 +144,7 @@ impl Emitter<'_, '_> {
             let scaled = self.op(spv::Op::IMul, Class::U, &[outer, count]);
             self.op(spv::Op::IAdd, Class::U, &[scaled, index])
         });
-        Home::Buffer { binding, first: Some(self.with_number(spv::Op::IMul, Class::U, group, bytes_per_group)) }
+        Home::Buffer { binding, first: Some(self.with_constant(spv::Op::IMul, Class::U, group, bytes_per_group)) }
     }
 
     pub(super) fn scratch_site(&mut self, request: &Request<'_>) -> Site {

@@ -232,7 +232,7 @@ impl Emitter<'_, '_> {
             let uint = self.spirv.u32();
             let view = self.view(index, uint, 4);
             let dwords = self.spirv.array_length(view, 0);
-            let mapped = self.with_number(spv::Op::ShiftLeftLogical, Class::U, dwords, 2);
+            let mapped = self.with_constant(spv::Op::ShiftLeftLogical, Class::U, dwords, 2);
             limit = self.least(limit, mapped);
         }
         Ok(Site { limit: Some(Sum::of(limit)), ..site })

@@ -131,13 +131,8 @@ impl<'a> Emitter<'a, '_> {
         let zero = self.spirv.const_u32(0);
         let clock = *self.memory.clock.get_or_insert_with(|| self.spirv.global_with(StorageClass::Private, zero));
         let before = self.spirv.load(clock);
-        let now = self.with_number(spv::Op::IAdd, Class::U, before, TICKS);
+        let now = self.with_constant(spv::Op::IAdd, Class::U, before, TICKS);
         self.spirv.store(clock, now);
         self.define(value, now, Class::U);
-    }
-
-    pub(super) fn with_number(&mut self, opcode: spv::Op, class: Class, id: Id, number: u32) -> Id {
-        let number = self.spirv.const_u32(number);
-        self.op(opcode, class, &[id, number])
     }
 }

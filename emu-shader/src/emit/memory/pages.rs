@@ -100,7 +100,7 @@ impl Emitter<'_, '_> {
     ) -> Option<Id> {
         let [device, room] = self.look_up(span.address);
         let usable = self.least(room, span.allowed);
-        let valid = self.with_number(spv::Op::INotEqual, Class::B, usable, 0);
+        let valid = self.with_constant(spv::Op::INotEqual, Class::B, usable, 0);
         self.only_if(Some(valid), None, |this| {
             let pointer = pointer_at(this.spirv, device, element);
             body(this, pointer)
@@ -195,10 +195,10 @@ impl Emitter<'_, '_> {
         let ([device, room], uint, quad) =
             (self.look_up(span.address), self.spirv.u32(), self.vector_type(Class::U, 4));
         let (usable, low) = (self.least(room, span.allowed), self.spirv.u_convert(uint, device));
-        let skew = self.with_number(spv::Op::BitwiseAnd, Class::U, low, 3);
+        let skew = self.with_constant(spv::Op::BitwiseAnd, Class::U, low, 3);
         let scattered = self.spirv.bitwise_or(skew, span.spread);
-        let together = self.with_number(spv::Op::IEqual, Class::B, scattered, 0);
-        let fits = self.with_number(spv::Op::UGreaterThanEqual, Class::B, usable, 4 * count);
+        let together = self.with_constant(spv::Op::IEqual, Class::B, scattered, 0);
+        let fits = self.with_constant(spv::Op::UGreaterThanEqual, Class::B, usable, 4 * count);
         let whole = self.spirv.logical_and(together, fits);
         let (ty, flags) = (if count == 1 { uint } else { self.spirv.vector(uint, count) }, self.device_access());
         self.only_if(Some(whole), None, |this| {
@@ -219,7 +219,7 @@ impl Emitter<'_, '_> {
             spirv.op_void(spv::Op::ReturnValue, &[result]);
             None
         });
-        let (any, zeros) = (self.with_number(spv::Op::INotEqual, Class::B, usable, 0), self.spirv.const_null(quad));
+        let (any, zeros) = (self.with_constant(spv::Op::INotEqual, Class::B, usable, 0), self.spirv.const_null(quad));
         self.only_if(Some(any), None, |this| Some(this.move_bytes(span, 4 * count, data))).unwrap_or(zeros)
     }
 
@@ -267,7 +267,7 @@ impl Emitter<'_, '_> {
             if !stores {
                 return Some(this.spirv.op(spv::Op::Load, uint, &[pointer, flags, 4]));
             }
-            let bits = this.op(spv::Op::BitFieldUExtract, Class::U, &[dword, place, eight]);
+            let bits = this.field_at(dword, place, 8);
             let [mask, bits] = [ones, bits].map(|id| this.spirv.shift_left_logical(id, shift));
             this.atomic(pointer, Atomic::MaskOr, mask, bits);
             None

@@ -140,7 +140,7 @@ impl Emitter<'_, '_> {
             _ if !access.unaligned || access.bytes == 1 => None,
             None => (site.skew.constant > room).then_some(None),
             Some(_) if access.bytes == 2 && site.zeros == 1 => None,
-            Some(skew) => Some(Some(self.with_number(spv::Op::UGreaterThan, Class::B, skew, room))),
+            Some(skew) => Some(Some(self.with_constant(spv::Op::UGreaterThan, Class::B, skew, room))),
         }
     }
 
@@ -153,8 +153,7 @@ impl Emitter<'_, '_> {
                 Some(bytes) => self.once_with(spv::Op::ShiftLeftLogical, bytes, 3),
                 None => self.spirv.const_u32(8 * site.skew.constant),
             };
-            let operands = [dwords[0], first, self.spirv.const_u32(8 * access.bytes)];
-            let bits = self.op(spv::Op::BitFieldUExtract, Class::U, &operands);
+            let bits = self.field_at(dwords[0], first, 8 * access.bytes);
             return self.define_part(value, 0, bits, Class::U);
         };
         let last = self.only_if(condition, None, |this| Some(this.load_bits(site, count, access.coherent)));
@@ -164,7 +163,7 @@ impl Emitter<'_, '_> {
             let low = self.op(spv::Op::ShiftRightLogical, Class::U, &[dwords[dword], skew]);
             let mut bits = self.spirv.op(spv::Op::BitFieldInsert, uint, &[low, dwords[dword + 1], rest, skew]);
             if access.bytes == 2 {
-                bits = self.with_number(spv::Op::BitwiseAnd, Class::U, bits, 0xffff);
+                bits = self.with_constant(spv::Op::BitwiseAnd, Class::U, bits, 0xffff);
             }
             self.define_part(value, dword as u32, bits, Class::U);
         }

@@ -26,6 +26,12 @@ impl Builder {
         }
     }
 
+    /// Whether a value is a signed number of at most 16 bits.
+    pub(super) fn is_sign_extended(&self, value: Value) -> bool {
+        let width = self.match_op(value, Op::SBfe).and_then(|[_, _, width]| self.as_const(width));
+        width.or_else(|| self.match_const(value, Op::Sar).map(|(_, count)| 32 - count % 32)).is_some_and(|it| it <= 16)
+    }
+
     /// A field that may reach past the end of the dword, from an offset below 32.
     pub(super) fn bit_field(&mut self, value: Value, offset: Value, width: Value, signed: bool) -> Value {
         if self.as_const(width).is_none() {

@@ -75,6 +75,15 @@ impl Lifter<'_, '_> {
         let (op, b) = (self.inst.op, &mut *self.b);
         let (conversion, number) = match op {
             v_cvt_f16_f32 | v_cvt_f32_f16 => return Ok(x),
+            v_cvt_f32_u32 | v_cvt_f64_u32 if b.is_sign_extended(x) => {
+                // NVIDIA's driver would convert the narrow number, sign and all.
+                let format = Format::of(op.signature().dst);
+                let (number, negative) =
+                    (b.op(if format == Format::Double { Op::SToD } else { Op::SToF }, &[x]), b.sign_bit(x));
+                let mut f = self.floats(format);
+                let wrapped = f.with(Op::FAdd, number, 2f64.powi(32));
+                return Ok(f.b.select(negative, wrapped, number));
+            }
             v_cvt_f32_u32 => (Op::UToF, x),
             v_cvt_f32_i32 => (Op::SToF, x),
             v_cvt_f64_u32 => (Op::UToD, x),

@@ -5,6 +5,9 @@ use emu_isa::Type;
 use super::bits::Pair;
 use crate::ir::{Builder, Class, IntoValue, Op, Value};
 
+/// How many operations a sign is followed back through.
+const SIGN_DEPTH: u32 = 4;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Format {
     Half,
@@ -93,9 +96,49 @@ impl Floats<'_> {
         abs = FAbs(a);
         neg = FNeg(a);
         eq = FEq(a, b);
-        lt = FLt(a, b);
-        le = FLe(a, b);
         is_nan = IsNan(a);
+    }
+
+    #[inline]
+    pub fn lt(&mut self, a: Value, b: Value) -> Value {
+        self.ordered(Op::FLt, a, b)
+    }
+
+    #[inline]
+    pub fn le(&mut self, a: Value, b: Value) -> Value {
+        self.ordered(Op::FLe, a, b)
+    }
+
+    /// NVIDIA's driver forgets NaNs where a value's sign settles a comparison with a constant, as in `0 <= |x|`.
+    #[inline]
+    fn ordered(&mut self, op: Op, a: Value, b: Value) -> Value {
+        let holds = self.op(op, &[a, b]);
+        let settles = |bound: f64| bound > 0.0 || bound == 0.0 && op == Op::FLe;
+        let signed = match [a, b].map(|value| self.as_number(value)) {
+            [Some(least), None] if settles(-least) && self.may_have_sign(b, false, SIGN_DEPTH) => b,
+            [None, Some(most)] if settles(most) && self.may_have_sign(a, true, SIGN_DEPTH) => a,
+            _ => return holds,
+        };
+        let is_nan = self.is_nan(signed);
+        self.b.without(holds, is_nan)
+    }
+
+    #[inline]
+    fn as_number(&self, value: Value) -> Option<f64> {
+        if self.format != Format::Double {
+            return self.b.as_const(value).map(|bits| f32::from_bits(bits).into());
+        }
+        let [low, high] = self.b.match_op(value, Op::Double)?.map(|half| self.b.as_const(half).map(u64::from));
+        Some(f64::from_bits(high? << 32 | low?))
+    }
+
+    /// Whether a driver may conclude that a value is never positive, or never negative.
+    fn may_have_sign(&self, value: Value, negative: bool, depth: u32) -> bool {
+        let inst = &self.b[value];
+        let is = |op: Op| inst.op == op || inst.op == Op::OnDoubles && inst.imm == op as u32;
+        let passes_on = [Op::FNeg, Op::FMin, Op::FMax, Op::Select, Op::FToD, Op::DToF].into_iter().any(is);
+        let inherits = |&arg: &Value| self.may_have_sign(arg, negative != is(Op::FNeg), depth - 1);
+        !negative && (is(Op::FAbs) || is(Op::Exp2)) || passes_on && depth > 0 && self.b.args(value).iter().any(inherits)
     }
 
     pub fn constant(&mut self, number: f64) -> Value {

@@ -89,7 +89,7 @@ impl Builder {
         (self.lanes, self.origin, self.numbered_count) = (lanes, 0, 0);
         self.dominators.reset(blocks);
         self.numbered.clear();
-        self.numbered.resize((4 * values).next_power_of_two().max(128), Value::UNDEF);
+        self.numbered.resize((2 * values).next_power_of_two().max(128), Value::UNDEF);
         self.small_constants.clear();
         self.small_constants.resize(66, Value::UNDEF);
         self.small_constants[..2].copy_from_slice(&[Value::ONES, Value::ZERO]);
@@ -272,7 +272,7 @@ impl Builder {
                 _ => 0,
             };
         } else if op == Op::Select {
-            flags |= any & flag::MASK;
+            flags |= any & flag::MASK | flag::CHOICE;
         }
         if row.result == Class::B {
             return (flags | flag::BOOL, 0);

@@ -39,6 +39,8 @@ pub mod flag {
     pub const OPEN: u8 = 1 << 4;
     /// A barrier goes just before it.
     pub const FENCED: u8 = 1 << 5;
+    /// It is a `Select`.
+    pub const CHOICE: u8 = 1 << 6;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -64,7 +66,7 @@ impl Inst {
     }
 
     #[inline]
-    fn range(&self) -> Range<usize> {
+    pub fn range(&self) -> Range<usize> {
         self.first as usize..self.first as usize + usize::from(self.count)
     }
 }
@@ -154,10 +156,10 @@ impl Function {
         &mut self.operands[range]
     }
 
-    /// All instructions, beside the operands of one.
+    /// All instructions, and the operands that their ranges index.
     #[inline]
-    pub fn with_args_mut(&mut self, value: Value) -> (&[Inst], &mut [Value]) {
-        (&self.insts, &mut self.operands[self.insts[value.index()].range()])
+    pub fn split(&mut self) -> (&[Inst], &mut [Value]) {
+        (&self.insts, &mut self.operands)
     }
 
     /// A number for each operand of each value, for side tables.

@@ -4,22 +4,24 @@ use emu_spirv::spv::{self, GlslStd450Op as Gl};
 use serde::{Deserialize, Serialize};
 
 /// How an operation reads or makes a value. A 32-bit value has no type of its own: the emitter casts it as needed.
+///
+/// Only `U` and `F` have the two lowest bits, so a byte can gather how a value is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     /// No value.
-    N,
+    N = 0,
     /// One bit a lane.
-    B,
+    B = 4,
     /// 32 bits as an integer, of either sign.
-    U,
+    U = 1,
     /// 32 bits as a float.
-    F,
+    F = 2,
     /// A 64-bit float.
-    D,
+    D = 8,
     /// Whatever suits: the class of the operands, or of the users.
-    X,
+    X = 12,
     /// Several 32-bit values, to be taken apart by `Extract`, or a resource.
-    V,
+    V = 16,
 }
 
 /// How an operation is emitted.
@@ -72,6 +74,8 @@ pub mod nature {
     pub const ROUNDS: u16 = 1 << 12;
 }
 
+/// Its size makes a look-up one shift.
+#[repr(align(16))]
 pub struct Row {
     /// The classes of the first operands; further ones are `X`.
     pub args: [Class; 4],

@@ -2,11 +2,12 @@
 
 use crate::ir::{Block, Class, Exit, Function, Inst, Op, Value, flag, nature};
 
-const LIVE: u8 = 1;
-const AS_UINT: u8 = 2;
-const AS_FLOAT: u8 = 4;
-const VISITED: u8 = 8;
-const LOGICAL: u8 = 16;
+const LIVE: u8 = 16;
+const AS_UINT: u8 = Class::U as u8;
+const AS_FLOAT: u8 = Class::F as u8;
+const VISITED: u8 = 32;
+const LOGICAL: u8 = 64;
+const TAKEN_APART: u8 = 128;
 
 #[derive(Default)]
 pub struct Schedule {
@@ -23,52 +24,115 @@ pub struct Schedule {
     visited: Vec<Value>,
 }
 
-/// What using a value in a class says about it.
-const fn usage(class: Class) -> u8 {
-    match class {
-        Class::U => LIVE | AS_UINT,
-        Class::F => LIVE | AS_FLOAT,
-        _ => LIVE,
-    }
-}
-
 /// Where a value is counted in `ends`.
 #[inline]
 fn group(inst: &Inst) -> usize {
     1 + 2 * inst.block.index() + usize::from(inst.op != Op::Phi)
 }
 
-impl Schedule {
-    pub fn run(&mut self, function: &mut Function) {
-        self.mark_roots(function);
-        self.visited.clear();
-        // Operands come before their users, except those of phis and those that an alias leads to.
-        for value in (0..function.value_count() as u32).rev().map(Value) {
-            if self.uses[value.index()] != 0 && !matches!(function[value].op, Op::Const | Op::Undef) {
-                self.visit(function, value, |arg| arg > value);
+/// What a sweep works on, apart from the schedule so that it can stay in registers.
+struct Sweep<'a> {
+    insts: &'a [Inst],
+    operands: &'a mut [Value],
+    uses: &'a mut [u8],
+    ends: &'a mut [u32],
+    parts: &'a mut [[u16; 2]],
+    /// The live values that the sweep may have passed.
+    found: &'a mut Vec<Value>,
+    natures: u16,
+}
+
+impl Sweep<'_> {
+    #[inline(always)]
+    fn visit(&mut self, value: Value, may_have_passed: impl Fn(Value) -> bool) {
+        let (insts, uses) = (self.insts, &mut self.uses[..self.insts.len()]);
+        let inst = &insts[value.index()];
+        let row = inst.op.row();
+        self.natures |= row.nature;
+        self.ends[group(inst)] += 1;
+        let mut flags = inst.flags;
+        let mut mark = |arg: &mut Value, class: Class| {
+            while insts[arg.index()].op == Op::Alias {
+                *arg = Value(insts[arg.index()].imm);
+            }
+            flags |= insts[arg.index()].flags;
+            if may_have_passed(*arg) && uses[arg.index()] == 0 {
+                self.found.push(*arg);
+            }
+            uses[arg.index()] |= LIVE | class as u8;
+        };
+        match &mut self.operands[inst.range()] {
+            _ if row.nature & nature::HANDLE != 0 && inst.has(flag::PLANNED) => {}
+            [a, b] => {
+                mark(a, row.args[0]);
+                mark(b, row.args[1]);
+            }
+            [vector] if inst.op == Op::Extract => {
+                mark(vector, Class::V);
+                let (parts, part) = (&mut self.parts[vector.index()], 1 << inst.imm);
+                let [read, floats] = if uses[vector.index()] & TAKEN_APART == 0 { [0; 2] } else { *parts };
+                let as_float = uses[value.index()] & (AS_UINT | AS_FLOAT) == AS_FLOAT;
+                *parts = [read | part, floats | if as_float { part } else { 0 }];
+                uses[vector.index()] |= TAKEN_APART;
+            }
+            args => {
+                let (first, rest) = args.split_at_mut(args.len().min(4));
+                first.iter_mut().zip(&row.args).for_each(|(arg, &class)| mark(arg, class));
+                rest.iter_mut().for_each(|arg| mark(arg, Class::X));
             }
         }
-        let in_order = self.found.is_empty();
-        self.visit_found(function);
-        if !in_order {
-            self.visited.sort_by(|one, other| other.cmp(one));
+        uses[value.index()] |= if flags & (flag::BOOL | flag::CHOICE) != 0 { VISITED | LOGICAL } else { VISITED };
+    }
+
+    /// Visits what the sweep missed, and returns the natures of all values.
+    fn finish(mut self, mut missed: impl FnMut()) -> u16 {
+        while let Some(value) = self.found.pop() {
+            if self.uses[value.index()] & VISITED == 0 && !matches!(self.insts[value.index()].op, Op::Const | Op::Undef) {
+                self.visit(value, |_| true);
+                missed();
+            }
         }
+        self.natures
+    }
+}
+
+impl Schedule {
+    pub fn run(&mut self, function: &mut Function) {
+        let (mut visited, mut missed) = (std::mem::take(&mut self.visited), false);
+        visited.clear();
+        let mut sweep = self.sweep(function);
+        // Operands come before their users, except those of phis and those that an alias leads to.
+        for (index, inst) in sweep.insts.iter().enumerate().rev() {
+            if sweep.uses[index] != 0 && !matches!(inst.op, Op::Const | Op::Undef) {
+                let value = Value(index as u32);
+                sweep.visit(value, |arg| arg > value);
+                visited.push(value);
+            }
+        }
+        self.natures = sweep.finish(|| missed = true);
+        if missed {
+            visited.clear();
+            let values = self.uses.iter().enumerate().rev().filter(|(_, uses)| **uses & VISITED != 0);
+            visited.extend(values.map(|(index, _)| Value(index as u32)));
+        }
+        self.visited = visited;
         self.list(function);
     }
 
     /// The same for a function that has only lost values since the last run.
     pub fn refresh(&mut self, function: &mut Function) {
-        self.mark_roots(function);
-        self.visited.clear();
         let mut order = std::mem::take(&mut self.order);
+        let mut sweep = self.sweep(function);
         for &value in order.iter().rev() {
-            match (self.uses[value.index()], function[value].op) {
-                (0, _) => {}
-                (_, Op::Phi) => self.visit(function, value, |_| true),
-                _ => self.visit(function, value, |_| false),
+            if sweep.uses[value.index()] == 0 {
+                continue;
+            } else if sweep.insts[value.index()].op == Op::Phi {
+                sweep.visit(value, |_| true);
+            } else {
+                sweep.visit(value, |_| false);
             }
         }
-        self.visit_found(function);
+        self.natures = sweep.finish(|| {});
         order.retain(|value| self.uses[value.index()] & VISITED != 0);
         self.order = order;
         self.ends.iter_mut().fold(0, |start, count| {
@@ -77,14 +141,14 @@ impl Schedule {
         });
     }
 
-    fn mark_roots(&mut self, function: &mut Function) {
+    /// Marks the effects and the conditions of branches.
+    #[inline(always)]
+    fn sweep<'a>(&'a mut self, function: &'a mut Function) -> Sweep<'a> {
         self.uses.clear();
         self.uses.resize(function.value_count(), 0);
-        self.parts.clear();
-        self.parts.resize(function.value_count(), [0; 2]);
+        self.parts.resize(function.value_count().max(self.parts.len()), [0; 2]);
         self.ends.clear();
         self.ends.resize(2 * function.blocks.len() + 1, 0);
-        self.natures = 0;
         for &effect in &function.effects {
             self.uses[function.resolve(effect).index()] = LIVE;
         }
@@ -95,43 +159,9 @@ impl Schedule {
                 self.uses[condition.index()] = LIVE;
             }
         }
-    }
-
-    fn visit_found(&mut self, function: &mut Function) {
-        while let Some(value) = self.found.pop() {
-            if self.uses[value.index()] & VISITED == 0 && !matches!(function[value].op, Op::Const | Op::Undef) {
-                self.visit(function, value, |_| true);
-            }
-        }
-    }
-
-    /// Marks a value's operands. Those that the sweep `may_have_passed` are put off until after it.
-    #[inline(always)]
-    fn visit(&mut self, function: &mut Function, value: Value, may_have_passed: impl Fn(Value) -> bool) {
-        let (insts, args) = function.with_args_mut(value);
-        let (inst, uses) = (&insts[value.index()], &mut self.uses[..insts.len()]);
-        let row = inst.op.row();
-        self.natures |= row.nature;
-        self.ends[group(inst)] += 1;
-        self.visited.push(value);
-        let mut logical = inst.has(flag::BOOL);
-        let hidden = row.nature & nature::HANDLE != 0 && inst.has(flag::PLANNED);
-        for (index, arg) in args.iter_mut().enumerate().filter(|_| !hidden) {
-            while insts[arg.index()].op == Op::Alias {
-                *arg = Value(insts[arg.index()].imm);
-            }
-            logical |= insts[arg.index()].has(flag::BOOL) | (insts[arg.index()].op == Op::Select);
-            if may_have_passed(*arg) && uses[arg.index()] == 0 {
-                self.found.push(*arg);
-            }
-            uses[arg.index()] |= row.args.get(index).map_or(LIVE, |&class| usage(class));
-        }
-        uses[value.index()] |= VISITED | (u8::from(logical) * LOGICAL);
-        if inst.op == Op::Extract {
-            let [read, floats] = &mut self.parts[args[0].index()];
-            let as_float = uses[value.index()] & (AS_UINT | AS_FLOAT) == AS_FLOAT;
-            (*read, *floats) = (*read | 1 << inst.imm, *floats | u16::from(as_float) << inst.imm);
-        }
+        let (insts, operands) = function.split();
+        let Self { uses, ends, parts, found, .. } = self;
+        Sweep { insts, operands, uses: &mut uses[..insts.len()], ends, parts, found, natures: 0 }
     }
 
     fn list(&mut self, function: &Function) {
@@ -168,7 +198,7 @@ impl Schedule {
     /// The parts of a vector that are read, and those that are read only as floats: a bit for each.
     #[inline]
     pub fn parts(&self, vector: Value) -> [u16; 2] {
-        self.parts[vector.index()]
+        if self.uses[vector.index()] & TAKEN_APART == 0 { [0; 2] } else { self.parts[vector.index()] }
     }
 
     #[inline]

@@ -16,6 +16,8 @@ pub struct Facts {
     /// By boolean. A variable is one more than the position of its value in the schedule.
     lane: Vec<Bdd>,
     path: Vec<Bdd>,
+    /// The live booleans, each after its variable.
+    booleans: Vec<(u32, Value)>,
     /// The phis of loops that turned out to change.
     changing: Vec<bool>,
     quad_votes: FxHashMap<Value, Bdd>,
@@ -88,9 +90,11 @@ impl Facts {
     pub(super) fn run(&mut self, subject: Subject<'_>, present: Value) {
         let count = subject.function.value_count();
         self.bdds.reset();
-        self.lane.clear();
-        self.lane.resize(count, Bdd::FALSE);
+        self.lane.resize(count.max(self.lane.len()), Bdd::FALSE);
         self.lane[Value::TRUE.index()] = Bdd::TRUE;
+        self.booleans.clear();
+        let numbered = (1..).zip(subject.schedule.order.iter().copied());
+        self.booleans.extend(numbered.filter(|&(_, value)| subject.function[value].has(flag::BOOL)));
         self.path.clear();
         self.path.resize(subject.function.blocks.len(), Bdd::TRUE);
         self.changing.clear();
@@ -108,17 +112,16 @@ impl Facts {
     /// Says whether all that was hoped of loops held.
     fn sweep(&mut self, subject: Subject<'_>, present: Value) -> bool {
         let Subject { function, schedule, .. } = subject;
-        let (mut variable, mut held) = (0, true);
+        let (mut next, mut held) = (0, true);
         self.quad_votes.clear();
         self.turns.clear();
         for block in function.block_ids().filter(|&block| function[block].exit != Exit::Unreachable) {
             self.enter(function, block);
-            for &value in schedule.values(block) {
-                variable += 1;
-                if function[value].has(flag::BOOL) {
-                    let known = if value == present { Some(Bdd::TRUE) } else { self.boolean(subject, value, variable) };
-                    self.lane[value.index()] = known.unwrap_or_else(|| self.bdds.variable(variable));
-                }
+            let end = schedule.position_after(block);
+            while let Some(&(variable, value)) = self.booleans.get(next).filter(|&&(variable, _)| variable <= end) {
+                let known = if value == present { Some(Bdd::TRUE) } else { self.boolean(subject, value, variable) };
+                self.lane[value.index()] = known.unwrap_or_else(|| self.bdds.variable(variable));
+                next += 1;
             }
             if let Exit::Goto(header) = function[block].exit
                 && header < block

@@ -57,7 +57,7 @@ impl LaneForm {
         }
         for index in 0..function.args(value).len() {
             let arg = function.arg(value, index);
-            if function[arg].op == Op::Select || function[arg].has(flag::BOOL) {
+            if function[arg].has(flag::BOOL | flag::CHOICE) {
                 function.args_mut(value)[index] = self.facts.simplify(function, arg, given);
                 if index == 0 && (op == Op::ReadFirst && self.narrows_first_lane || op.is(nature::MASKED)) {
                     given = self.facts.and(given, self.facts.of(arg));

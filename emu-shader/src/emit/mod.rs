@@ -204,11 +204,18 @@ impl<'a, 'j> Emitter<'a, 'j> {
         self.with_constant(spv::Op::BitwiseAnd, Class::U, moved, u32::MAX >> (32 - width))
     }
 
+    /// Whether a value is the constant 0 or -0.
+    fn is_zero(&self, value: Value) -> bool {
+        self.function.as_const(value).is_some_and(|bits| bits << 1 == 0)
+    }
+
     fn emit_basic(&mut self, value: Value) -> Result {
         let (inst, args) = (&self.function[value], self.function.args(value));
         let (id, class) = match inst.op {
             Op::Select => {
-                let class = self.choose_class(value, &args[1..]);
+                // NVIDIA's driver takes the floats 0 and -0 for one constant.
+                let zeros = self.is_zero(args[1]) && self.is_zero(args[2]);
+                let class = if zeros { Class::U } else { self.choose_class(value, &args[1..]) };
                 let operands = [self.boolean(args[0]), self.id(args[1], class), self.id(args[2], class)];
                 (self.op(spv::Op::Select, class, &operands), class)
             }

@@ -1,12 +1,12 @@
 //! Sequences that invite a driver to simplify them wrongly.
 
 use emu_shader::isa::Op::{self, *};
-use emu_shader::isa::Operand::{self, Int, Sgpr};
-use emu_shader::isa::{Inst, Isa, Type, WaveSize};
+use emu_shader::isa::Operand::{self, Float, Int, Sgpr};
+use emu_shader::isa::{Fields, Form, Inst, Isa, Type, Vector, WaveSize};
 use fastrand::Rng;
 use gcn2vk::emulator::Translation;
 
-use crate::idioms::{A, B, C, D, RESULT, input, long, with_literal};
+use crate::idioms::{A, B, C, D, ONE, RESULT, input, long, with_literal};
 use crate::program::{MASK_RESULT, Program, SCALAR_INPUTS, Setting, USUAL_MODE};
 use crate::values::{place, records};
 use crate::{BATCH, disagreements};
@@ -47,7 +47,7 @@ fn normal(dst: Operand, operand: u8) -> Inst {
 fn a_nan_fails_a_comparison_that_every_number_of_its_range_passes() {
     let signed = |op, dst, source, abs, neg| {
         let mut inst = long(op, dst, &[source, source]);
-        if let emu_shader::isa::Fields::Vector(vector) = &mut inst.fields {
+        if let Fields::Vector(vector) = &mut inst.fields {
             (vector.abs, vector.neg) = (abs, neg);
         }
         inst
@@ -64,7 +64,8 @@ fn a_nan_fails_a_comparison_that_every_number_of_its_range_passes() {
         vec![long(v_rsq_f32, A, &[A])],
         vec![long(v_exp_f32, A, &[A])],
         vec![long(v_fract_f32, A, &[A])],
-        vec![long(v_exp_f32, A, &[A]), long(v_floor_f32, A, &[A])],
+        // The offset keeps a power, whose last place is the host's, away from whole numbers.
+        vec![with_literal(v_add_f32, A, 0.3, A), long(v_exp_f32, A, &[A]), long(v_floor_f32, A, &[A])],
         vec![long(v_exp_f32, A, &[A]), long(v_sqrt_f32, A, &[A])],
         vec![long(v_sin_f32, A, &[A]), with_literal(v_add_f32, A, 4.0, A)],
     ];
@@ -147,4 +148,101 @@ fn extremes_of_negated_differences_keep_their_signs() {
         }
     }
     check_each(&cases);
+}
+
+#[test]
+fn a_cube_with_constant_axes_passes_over_a_nan() {
+    let directions = [[Int(0), A, B], [A, Int(0), B], [A, B, Int(0)], [Int(0), Int(0), B]];
+    let ends = [v_cubeid_f32, v_cubesc_f32, v_cubetc_f32].map(|op| directions.map(|axes| long(op, RESULT, &axes)));
+    check(&[vec![normal(A, 0), normal(B, 1)]], ends.as_flattened());
+}
+
+#[test]
+fn an_extreme_replaces_a_nan_before_it_is_clamped() {
+    let mut cases = Vec::new();
+    for (source, [min, max, median]) in
+        [(Type::F32, [v_min_f32, v_max_f32, v_med3_f32]), (Type::F16, [v_min_f16, v_max_f16, v_med3_f16])]
+    {
+        // 0, 0.5, 1, -1 and 2.
+        for (op, bound) in
+            [min, max].into_iter().flat_map(|op| [Int(0), Float(240), ONE, Float(243), Float(244)].map(|it| (op, it)))
+        {
+            for abs in [0, 1] {
+                let extreme = |dst, clamp| {
+                    let fields = Fields::Vector(Vector { form: Form::Long, abs, clamp, ..Vector::default() });
+                    Inst::new(op, dst, &[A, bound], fields)
+                };
+                let own = |cases: &Vec<_>| with_bits(v_or_b32, A, 1 << 29 | cases.len() as u32, input(source, 0));
+                cases.push((vec![own(&cases)], extreme(RESULT, true)));
+                for end in [
+                    long(median, RESULT, &[B, Int(0), ONE]),
+                    long(max, RESULT, &[B, Int(0)]),
+                    long(min, RESULT, &[B, ONE]),
+                ] {
+                    cases.push((vec![own(&cases), extreme(B, false)], end));
+                }
+            }
+        }
+    }
+    check_each(&cases);
+}
+
+#[test]
+fn chains_of_integer_instructions_agree() {
+    let ops = [
+        v_add_nc_u32,
+        v_sub_nc_u32,
+        v_mul_lo_u32,
+        v_mul_hi_u32,
+        v_mul_hi_i32,
+        v_mad_u32_u24,
+        v_mad_i32_i24,
+        v_min_i32,
+        v_max_i32,
+        v_min_u32,
+        v_max_u32,
+        v_med3_i32,
+        v_max3_i32,
+        v_and_b32,
+        v_or_b32,
+        v_xor_b32,
+        v_not_b32,
+        v_lshlrev_b32,
+        v_lshrrev_b32,
+        v_ashrrev_i32,
+        v_bfe_u32,
+        v_bfe_i32,
+        v_bfi_b32,
+        v_bfm_b32,
+        v_alignbit_b32,
+        v_bfrev_b32,
+        v_bcnt_u32_b32,
+        v_ffbh_u32,
+        v_ffbh_i32,
+        v_ffbl_b32,
+        v_sad_u32,
+    ];
+    let (mut rng, mut cases) = (Rng::with_seed(crate::seed()), Vec::new());
+    for own in 0..2 * BATCH as u32 {
+        let mut chain = vec![with_bits(v_xor_b32, A, own, input(Type::B32, 0)), long(v_mov_b32, B, &[A])];
+        for dst in [B, C, D, RESULT] {
+            let (op, last) = (rng.choice(ops).unwrap(), chain.last().unwrap().dst);
+            let scalar = Sgpr(SCALAR_INPUTS + place(Type::B32, rng.u8(..2)));
+            let others = [A, B, input(Type::B32, 1), scalar, Int(0), Int(rng.i8(-2..33)), Int(8 * rng.i8(1..4))];
+            let count = op.signature().src.iter().filter(|&&ty| ty != Type::None).count();
+            let mut sources = Vec::from_iter((0..count).map(|_| rng.choice(others).unwrap()));
+            sources[rng.usize(..count)] = last;
+            chain.push(long(op, dst, &sources));
+        }
+        let end = chain.pop().unwrap();
+        cases.push((chain, end));
+    }
+    check_each(&cases);
+}
+
+#[test]
+fn a_choice_between_the_two_zeros_keeps_the_sign() {
+    let test = long(v_cmp_lt_f32, MASK_RESULT, &[A, Int(0)]);
+    let choice = Inst { literal: 1 << 31, ..long(v_cndmask_b32, B, &[Int(0), Operand::Literal, MASK_RESULT]) };
+    check(&[vec![normal(A, 0), test, choice, normal(C, 1)]], &[long(v_mul_f32, RESULT, &[B, C])]);
 }

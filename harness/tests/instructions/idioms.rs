@@ -15,7 +15,7 @@ use crate::program::{MASK_RESULT, Program, SCALAR_INPUTS, Setting, USUAL_MODE, V
 use crate::values::{Record, place, records};
 
 pub const RESULT: Operand = Vgpr(VECTOR_RESULT);
-const ONE: Operand = Float(242);
+pub const ONE: Operand = Float(242);
 /// Registers that nothing else uses.
 pub const A: Operand = Vgpr(3);
 pub const B: Operand = Vgpr(12);

@@ -31,6 +31,10 @@ const IEEE_MODE: u32 = 0x2f0;
 
 static EMULATOR: LazyLock<Emulator> = LazyLock::new(|| device::open(&[]));
 
+fn seed() -> u64 {
+    std::env::var("INSTRUCTIONS_SEED").map_or(0, |seed| seed.parse().unwrap())
+}
+
 /// Describes each instruction on which the two engines disagree.
 fn disagreements(mut program: Program, records: &[Record], translation: &Translation) -> Vec<String> {
     let (capture, setting) = (program.capture(records), program.setting);
@@ -73,8 +77,7 @@ fn check(variety: Variety, mode: u32, wanted: impl Fn(Op, Isa) -> bool) {
 }
 
 fn check_with(translation: &Translation, variety: Variety, mode: u32, wanted: impl Fn(Op, Isa) -> bool) {
-    let seed = std::env::var("INSTRUCTIONS_SEED").map_or(0, |seed| seed.parse::<u64>().unwrap());
-    let mut rng = Rng::with_seed(seed << 16 | u64::from(mode) << 2 | variety as u64);
+    let mut rng = Rng::with_seed(seed() << 16 | u64::from(mode) << 2 | variety as u64);
     let (records, mut failures, mut checked) = (values::records(&mut rng), Vec::new(), 0);
     for isa in Isa::ALL {
         let wave = if isa == Isa::Gfx10_3 { WaveSize::W32 } else { WaveSize::W64 };

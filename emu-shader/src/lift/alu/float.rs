@@ -61,7 +61,7 @@ impl Floats<'_> {
             low == Value::ZERO && self.b.as_const(high) == Some(1 << 31)
         };
         let (other, zero) = match [a, b].map(is_minus_zero) {
-            [false, false] => return self.op(op, &[a, b]),
+            [false, false] => return self.unsaturated(op, a, b),
             [false, true] => (a, b),
             [true, _] => (b, a),
         };
@@ -70,6 +70,18 @@ impl Floats<'_> {
         let beyond = if op == Op::FMin { negative } else { self.b.negate(negative) };
         let wins = self.b.without(beyond, is_nan);
         self.b.select(wins, other, zero)
+    }
+
+    /// NVIDIA's driver makes `max(min(x, 1), 0)` a saturation, which turns a NaN into 0 and not 1.
+    fn unsaturated(&mut self, op: Op, a: Value, b: Value) -> Value {
+        let (extreme, other) = (self.op(op, &[a, b]), if a == Value::ZERO { b } else { a });
+        match self.b.match_const(other, Op::FMin) {
+            Some((x, most)) if op == Op::FMax && most == 1f32.to_bits() && [a, b].contains(&Value::ZERO) => {
+                let is_nan = self.is_nan(x);
+                self.replace(is_nan, 1.0, extreme)
+            }
+            _ => extreme,
+        }
     }
 
     pub fn extreme(&mut self, op: Op, a: Candidate, b: Candidate) -> Candidate {

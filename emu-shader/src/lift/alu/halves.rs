@@ -40,8 +40,8 @@ impl Lifter<'_, '_> {
             };
         }
         let may_be_minus_zero = |&source: &Value| self.b.as_const(source).is_some_and(|bits| bits & 0x8000_8000 != 0);
-        // See `Floats::pick`.
-        if matches!(op, Op::FMin | Op::FMax) && sources.iter().any(may_be_minus_zero) {
+        // See `Floats::pick`. And NVIDIA's driver drops a minimum before a clamp, though it would replace a NaN.
+        if matches!(op, Op::FMin | Op::FMax) && (context.modifiers.clamp || sources.iter().any(may_be_minus_zero)) {
             return false;
         } else if self.inst.op == v_subrev_f16 {
             sources.reverse();

@@ -44,8 +44,19 @@ pub(super) struct Buffer<'a> {
 
 impl<'a> Buffer<'a> {
     pub fn new(device: &'a Device, size: u64, location: MemoryLocation) -> Result<Self, RunError> {
+        Self::with_usage(device, size, location, vk::BufferUsageFlags::empty())
+    }
+
+    /// A buffer with `more` uses than a translated shader needs.
+    pub fn with_usage(
+        device: &'a Device,
+        size: u64,
+        location: MemoryLocation,
+        more: vk::BufferUsageFlags,
+    ) -> Result<Self, RunError> {
         use vk::BufferUsageFlags as Usage;
         let usage = (Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::INDEX_BUFFER | Usage::INDIRECT_BUFFER)
+            | more
             | (Usage::UNIFORM_BUFFER | Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS);
         let size = size.max(1).next_multiple_of(16);
         let vulkan = device.handle();

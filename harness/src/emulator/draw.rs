@@ -8,7 +8,7 @@ use super::RunError;
 use super::commands::Commands;
 use super::resources::Resources;
 
-/// Begins rendering to the draw's targets, draws, and ends rendering.
+/// Begins rendering to the draw's targets, has `issue` call the draw command, and ends rendering.
 pub(super) fn record(
     commands: &Commands<'_>,
     resources: &mut Resources<'_>,
@@ -16,6 +16,7 @@ pub(super) fn record(
     values: &DrawValues,
     (count, instances, index, indirect): (u32, u32, Option<IndexBuffer>, Option<u64>),
     mesh_groups: Option<[u32; 2]>,
+    issue: &dyn Fn(&dyn Fn()),
 ) -> Result<(), RunError> {
     let device = resources.device;
     // Without targets, the scissors bound the picture.
@@ -65,13 +66,13 @@ pub(super) fn record(
         if let Some(buffer) = indices {
             vulkan.cmd_bind_index_buffer(commands.buffer, buffer, 0, vk::IndexType::UINT32);
         }
-        match (mesh_groups, arguments, indices) {
+        issue(&|| match (mesh_groups, arguments, indices) {
             (Some([x, y]), ..) => device.mesh_shader().cmd_draw_mesh_tasks(commands.buffer, x, y, 1),
             (_, Some(buffer), Some(_)) => vulkan.cmd_draw_indexed_indirect(commands.buffer, buffer, 0, 1, 0),
             (_, Some(buffer), None) => vulkan.cmd_draw_indirect(commands.buffer, buffer, 0, 1, 0),
             (.., Some(_)) => vulkan.cmd_draw_indexed(commands.buffer, count, instances, 0, values.vertex_offset, 0),
             (.., None) => vulkan.cmd_draw(commands.buffer, count, instances, values.vertex_offset as u32, 0),
-        }
+        });
         vulkan.cmd_end_rendering(commands.buffer);
     }
     Ok(())

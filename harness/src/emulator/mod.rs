@@ -14,6 +14,8 @@ mod replay;
 mod resources;
 mod samples;
 mod source;
+mod source_run;
+mod timing;
 
 use std::sync::{Arc, Mutex};
 
@@ -26,6 +28,7 @@ use gcn2vk_capture::{Capture, Image, Mismatch, Region};
 pub use device::{Device, DeviceError, DeviceOptions};
 pub use replay::replay;
 pub use source::SourceScene;
+pub use timing::{GpuTimes, time_on_gpu};
 
 use crate::memory::Memory;
 

@@ -32,6 +32,9 @@ impl<'a> Objects<'a> {
     }
 
     makers! {
+        sampler(SamplerCreateInfo) -> Sampler: create_sampler, destroy_sampler;
+        texels(BufferViewCreateInfo) -> BufferView: create_buffer_view, destroy_buffer_view;
+        queries(QueryPoolCreateInfo) -> QueryPool: create_query_pool, destroy_query_pool;
         view(ImageViewCreateInfo) -> ImageView: create_image_view, destroy_image_view;
         module(ShaderModuleCreateInfo) -> ShaderModule: create_shader_module, destroy_shader_module;
         pool(DescriptorPoolCreateInfo) -> DescriptorPool: create_descriptor_pool, destroy_descriptor_pool;

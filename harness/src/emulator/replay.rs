@@ -1,6 +1,6 @@
 //! One capture, from registers to the bytes that come out.
 
-use emu_gpu::{Context, Wait};
+use emu_gpu::{Context, Prepared, Wait};
 use gcn2vk_capture::{Capture, Command};
 
 use super::commands::Commands;
@@ -16,9 +16,34 @@ pub fn replay(
     memory: &Memory,
     wait: Wait,
 ) -> Result<Outcome, RunError> {
-    let registers = registers(capture);
     let before = context.counters().translated;
-    let (mut prepared, groups) = match capture.command {
+    let (mut prepared, groups) = prepare(device, context, capture, memory, wait)?;
+    let commands = Commands::begin(device)?;
+    let mut resources = Resources::upload(device, &commands, memory, &capture.images, &prepared, groups)?;
+    commands.barrier();
+    // SAFETY: the buffer is recording, and `resources` lives until the commands have run.
+    unsafe { prepared.record(commands.buffer, &mut resources) }?;
+    launch(&commands, &mut resources, capture, &prepared, groups, &|command| command())?;
+    commands.barrier();
+    resources.record_download()?;
+    commands.barrier();
+    commands.submit_and_wait()?;
+
+    let shaders = prepared.shaders().cloned().collect();
+    let (memory, images, written) = resources.into_results();
+    Ok(Outcome { memory, images, written, shaders, translated: context.counters().translated - before })
+}
+
+/// The service's answer for a capture's command, and the workgroups of a dispatch.
+pub(super) fn prepare<'a>(
+    device: &Device,
+    context: &'a mut Context,
+    capture: &Capture,
+    memory: &Memory,
+    wait: Wait,
+) -> Result<(Prepared<'a>, [u32; 3]), RunError> {
+    let registers = registers(capture);
+    let (prepared, groups) = match capture.command {
         Command::Draw { .. } => (context.draw(&registers, memory, wait)?, [1; 3]),
         Command::Dispatch { groups, .. } => {
             (context.dispatch(&registers, memory, wait)?, emu_gpu::workgroups(&registers, groups))
@@ -29,31 +54,33 @@ pub fn replay(
         return Err(RunError::Command(format!("has {groups:?} workgroups, and the device allows {most:?}")));
     }
 
-    let commands = Commands::begin(device)?;
-    let mut resources = Resources::upload(device, &commands, memory, &capture.images, &prepared, groups)?;
-    commands.barrier();
-    // SAFETY: the buffer is recording, and `resources` lives until the commands have run.
-    unsafe { prepared.record(commands.buffer, &mut resources) }?;
+    Ok((prepared, groups))
+}
+
+/// Has `issue` call the draw or dispatch command, once the pipeline and its bindings are set.
+pub(super) fn launch(
+    commands: &Commands<'_>,
+    resources: &mut Resources<'_>,
+    capture: &Capture,
+    prepared: &Prepared<'_>,
+    groups: [u32; 3],
+    issue: &dyn Fn(&dyn Fn()),
+) -> Result<(), RunError> {
+    let device = resources.device;
     match (capture.command, prepared.state()) {
         (Command::Draw { count, instances, index, indirect }, Some((state, values))) => {
             draw::record(
-                &commands,
-                &mut resources,
+                commands,
+                resources,
                 state,
                 values,
                 (count, instances, index, indirect),
                 prepared.mesh_groups(),
+                issue,
             )?;
         }
         // SAFETY: a compute pipeline is bound with all that it uses, and the counts are within the limits.
-        _ => unsafe { device.handle().cmd_dispatch(commands.buffer, groups[0], groups[1], groups[2]) },
+        _ => issue(&|| unsafe { device.handle().cmd_dispatch(commands.buffer, groups[0], groups[1], groups[2]) }),
     }
-    commands.barrier();
-    resources.record_download()?;
-    commands.barrier();
-    commands.submit_and_wait()?;
-
-    let shaders = prepared.shaders().cloned().collect();
-    let (memory, images, written) = resources.into_results();
-    Ok(Outcome { memory, images, written, shaders, translated: context.counters().translated - before })
+    Ok(())
 }

@@ -54,7 +54,7 @@ fn missing(address: u64) -> RunError {
     RunError::Image { address, reason: "the draw renders to it, and the capture does not have it" }
 }
 
-fn shape_uses(uses: &mut Uses, kind: Kind) {
+pub(super) fn shape_uses(uses: &mut Uses, kind: Kind) {
     uses.dimensions = Some(match kind {
         Kind::TYPE_1D | Kind::TYPE_1D_ARRAY => vk::ImageType::TYPE_1D,
         Kind::TYPE_3D => vk::ImageType::TYPE_3D,

@@ -11,17 +11,18 @@ use serde::Deserialize;
 
 use super::Device;
 use super::objects::Objects;
+use super::source_run::SourceRun;
 
 /// The sets that every Vulkan device can bind.
 const SETS: u32 = 4;
 
 #[derive(Deserialize)]
-struct Binding {
-    set: u32,
-    binding: u32,
+pub(super) struct Binding {
+    pub set: u32,
+    pub binding: u32,
     #[serde(rename = "type")]
-    kind: i32,
-    count: u32,
+    pub kind: i32,
+    pub count: u32,
     stages: u32,
 }
 
@@ -43,12 +44,24 @@ struct Attribute {
 #[derive(Deserialize)]
 pub struct SourceScene {
     stages: BTreeMap<String, u32>,
-    bindings: Vec<Binding>,
+    pub(super) bindings: Vec<Binding>,
+    /// None for a scene that only the recorder can run.
+    pub(super) run: Option<SourceRun>,
+    #[serde(skip)]
+    pub(super) data: Vec<u8>,
     push_bytes: u32,
     buffers: Vec<VertexBuffer>,
     attributes: Vec<Attribute>,
     #[serde(skip)]
     modules: Vec<Vec<u32>>,
+}
+
+pub(super) struct SourcePipeline<'a> {
+    pub handle: vk::Pipeline,
+    pub layout: vk::PipelineLayout,
+    pub sets: Vec<vk::DescriptorSetLayout>,
+    took: Duration,
+    _objects: Objects<'a>,
 }
 
 impl SourceScene {
@@ -65,6 +78,7 @@ impl SourceScene {
                 let bytes = std::fs::read(folder.join(format!("{name}.{stage}.spv")))?;
                 scene.modules.push(emu_shader::spirv::words_from_bytes(&bytes)?);
             }
+            scene.data = std::fs::read(folder.join(format!("{name}.bin")))?;
             Ok(Some(scene))
         };
         read().with_context(|| path.display().to_string())
@@ -72,6 +86,14 @@ impl SourceScene {
 
     /// The time that the driver takes to make the modules and one whole pipeline. `state` is that of the scene's draw.
     pub fn compile(&self, device: &Device, state: Option<&FixedState>) -> Result<Duration, vk::Result> {
+        Ok(self.build(device, state)?.took)
+    }
+
+    pub(super) fn build<'a>(
+        &self,
+        device: &'a Device,
+        state: Option<&FixedState>,
+    ) -> Result<SourcePipeline<'a>, vk::Result> {
         let mut objects = Objects::new(device);
         let sets = self.bindings.iter().map(|binding| binding.set + 1).max().unwrap_or(0);
         let set_layout = |set| {
@@ -100,7 +122,7 @@ impl SourceScene {
             let stage = vk::PipelineShaderStageCreateInfo::default().stage(vk::ShaderStageFlags::from_raw(flag));
             stages.push(stage.module(module).name(c"main"));
         }
-        objects.pipeline(match state {
+        let handle = objects.pipeline(match state {
             Some(state) => self.graphics(device, &stages, layout, state),
             None => {
                 let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(layout);
@@ -108,7 +130,7 @@ impl SourceScene {
                 unsafe { device.handle().create_compute_pipelines(Default::default(), &[info], None) }
             }
         })?;
-        Ok(started.elapsed())
+        Ok(SourcePipeline { took: started.elapsed(), handle, layout, sets: layouts, _objects: objects })
     }
 
     fn graphics(
@@ -135,8 +157,9 @@ impl SourceScene {
             .vertex_attribute_descriptions(&attributes);
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(topology.host);
         let patches = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(topology.patch_points);
-        let viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
+        let viewport = vk::PipelineViewportStateCreateInfo::default();
         let raster = vk::PipelineRasterizationStateCreateInfo::default()
+            .depth_clamp_enable(!raster.depth_clip)
             .cull_mode(raster.cull)
             .front_face(raster.front_face)
             .line_width(1.0);
@@ -147,7 +170,13 @@ impl SourceScene {
             .depth_compare_op(depth.test.unwrap_or_default());
         let attachments = color.blends.map(|blend| blend.attachment_state());
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&attachments[..color.count]);
-        let dynamic = [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR];
+        let dynamic = [
+            vk::DynamicState::VIEWPORT_WITH_COUNT,
+            vk::DynamicState::SCISSOR_WITH_COUNT,
+            vk::DynamicState::BLEND_CONSTANTS,
+            vk::DynamicState::PRIMITIVE_RESTART_ENABLE,
+            vk::DynamicState::DEPTH_WRITE_ENABLE,
+        ];
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
         let mut formats = vk::PipelineRenderingCreateInfo::default()
             .color_attachment_formats(&color.formats[..color.count])

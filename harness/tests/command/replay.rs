@@ -118,9 +118,10 @@ fn each_benchmark_gives_its_keys() {
     check("bench frames cases --frames 4 --draws 10", 3, &["median_ms", "p99_ms", "worst_ms", "pipelines"]);
 
     fs::create_dir(workspace.path("sources")).unwrap();
-    for file in ["json", "vert.spv", "frag.spv"].map(|end| format!("textured_triangle.{end}")) {
+    for file in ["json", "bin", "vert.spv", "frag.spv"].map(|end| format!("textured_triangle.{end}")) {
         fs::copy(crate::bundled("../sources").join(&file), workspace.path("sources").join(&file)).unwrap();
     }
+    check("bench gpu cases --sources sources --validate --rounds 1", 2, &["microseconds", "source_microseconds"]);
     check("bench compile cases --sources sources", 2, &["first_draw_ms", "new_state_ms", "whole_ms", "source_ms"]);
 }
 

@@ -4,6 +4,7 @@ mod cache;
 mod compile;
 mod frames;
 mod game;
+mod gpu;
 mod lookup;
 mod through_c;
 mod translate;
@@ -28,6 +29,8 @@ pub enum Command {
     Compile(compile::Arguments),
     /// The time that frames spend in the service while shaders and states arrive, for each policy of waiting
     Frames(frames::Arguments),
+    /// The GPU's time for our pipeline, beside that for the scene's own shaders
+    Gpu(gpu::Arguments),
     /// Opening and reading a large cache
     Cache(cache::Arguments),
 }
@@ -39,6 +42,7 @@ pub fn run(command: &Command, global: &Global) -> Result<bool> {
         Command::Cache(arguments) => cache::run(arguments, global),
         Command::Lookup(arguments) => lookup::run(arguments, global),
         Command::Compile(arguments) => compile::run(arguments, global),
+        Command::Gpu(arguments) => gpu::run(arguments, global),
         Command::Frames(arguments) => frames::run(arguments, global),
     }
 }

@@ -87,7 +87,8 @@ impl Sweep<'_> {
     /// Visits what the sweep missed, and returns the natures of all values.
     fn finish(mut self, mut missed: impl FnMut()) -> u16 {
         while let Some(value) = self.found.pop() {
-            if self.uses[value.index()] & VISITED == 0 && !matches!(self.insts[value.index()].op, Op::Const | Op::Undef) {
+            if self.uses[value.index()] & VISITED == 0 && !matches!(self.insts[value.index()].op, Op::Const | Op::Undef)
+            {
                 self.visit(value, |_| true);
                 missed();
             }

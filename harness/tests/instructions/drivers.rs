@@ -244,5 +244,15 @@ fn chains_of_integer_instructions_agree() {
 fn a_choice_between_the_two_zeros_keeps_the_sign() {
     let test = long(v_cmp_lt_f32, MASK_RESULT, &[A, Int(0)]);
     let choice = Inst { literal: 1 << 31, ..long(v_cndmask_b32, B, &[Int(0), Operand::Literal, MASK_RESULT]) };
-    check(&[vec![normal(A, 0), test, choice, normal(C, 1)]], &[long(v_mul_f32, RESULT, &[B, C])]);
+    let start = vec![normal(A, 0), normal(C, 1), test, choice];
+    let second = [long(v_cmp_lt_f32, MASK_RESULT, &[C, ONE]), long(v_cndmask_b32, B, &[B, C, MASK_RESULT])];
+    let ends = [
+        long(v_mul_f32, RESULT, &[B, C]),
+        long(v_rcp_f32, RESULT, &[B]),
+        long(v_add_f32, RESULT, &[B, B]),
+        long(v_cvt_pkrtz_f16_f32, RESULT, &[B, C]),
+    ];
+    for start in [start.clone(), [&start[..], &second].concat()] {
+        ends.iter().for_each(|&end| check_each(&[(start.clone(), end)]));
+    }
 }

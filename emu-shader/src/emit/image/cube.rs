@@ -33,11 +33,12 @@ impl Emitter<'_, '_> {
         let flipped = |emitter: &mut Self, at: usize, on_negative: bool| {
             let axis = [x, y, z][at];
             if is_zero[at] {
-                // As floats, NVIDIA's driver would take the two zeros for one constant.
-                let bits = emitter.function.as_const(emitter.function.arg(value, at)).unwrap_or(0);
-                let [set, clear] =
-                    [on_negative, !on_negative].map(|flips| emitter.spirv.const_u32(bits ^ u32::from(flips) << 31));
-                let bits = emitter.op(Spv::Select, Class::U, &[negative, set, clear]);
+                // NVIDIA's driver would take the two zeros for one constant, so the sign comes from the major axis.
+                let zero = emitter.function.as_const(emitter.function.arg(value, at)).unwrap_or(0);
+                let (bits, none) = (emitter.op(Spv::Bitcast, Class::U, &[major]), emitter.spirv.const_u32(0));
+                let bits = emitter.op(Spv::Select, Class::U, &[negative, bits, none]);
+                let sign = emitter.with_constant(Spv::BitwiseAnd, Class::U, bits, 1 << 31);
+                let bits = emitter.with_constant(Spv::BitwiseXor, Class::U, sign, zero ^ u32::from(!on_negative) << 31);
                 return emitter.op(Spv::Bitcast, Class::F, &[bits]);
             }
             let opposite = minus(emitter, axis);

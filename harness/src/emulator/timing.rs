@@ -109,7 +109,8 @@ pub fn time_on_gpu(
     };
 
     let sides = &[false, true][..1 + usize::from(source.is_some())];
-    sides.iter().try_for_each(|&theirs| sample(theirs, None).map(drop))?;
+    // A driver may compile again at the first draw without depth writes.
+    sides.iter().try_for_each(|&theirs| sample(theirs, None).and_then(|_| sample(theirs, Some(1))).map(drop))?;
     let mut times = GpuTimes { repeats: 1, ..GpuTimes::default() };
     while times.repeats < MOST_REPEATS
         && sample(source.is_some(), Some(times.repeats))? * f64::from(times.repeats) < LEAST_TIME

@@ -10,7 +10,7 @@ mod table;
 mod target;
 mod text;
 
-pub use decode::{DecodeError, DecodeErrorKind, MAX_LENGTH, decode, instructions, length};
+pub use decode::{DecodeError, DecodeErrorKind, MAX_LENGTH, decode, decode_into, instructions, length};
 pub use encode::{EncodeError, encode};
 pub use inst::*;
 pub use op::{Comparison, Condition, Family, ImageKind, ImageOp, NumberKind, Signature};

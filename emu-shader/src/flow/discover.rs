@@ -73,9 +73,18 @@ impl Segment {
                 insts[known as usize - 1].starts_block = true;
                 return Ok(Transfer::None);
             }
-            let inst = emu_isa::decode(isa, wave, self.code.window(memory, location.at)?)?;
-            let (op, len) = (inst.op, inst.len);
-            insts.push(Decoded { inst, location: *location, starts_block: false, ends_block: false });
+            let words = self.code.window(memory, location.at)?;
+            let new = insts.push_mut(Decoded {
+                inst: Inst::NOP,
+                location: *location,
+                starts_block: false,
+                ends_block: false,
+            });
+            if !emu_isa::decode_into(&mut new.inst, isa, wave, words) {
+                insts.pop();
+                return Ok(emu_isa::decode(isa, wave, words).map(|_| Transfer::None)?);
+            }
+            let (op, len) = (new.inst.op, new.inst.len);
             if self.decoded.len() <= at {
                 self.decoded.resize(self.code.words.len(), 0);
             }

@@ -89,7 +89,7 @@ impl Builder {
         (self.lanes, self.origin, self.numbered_count) = (lanes, 0, 0);
         self.dominators.reset(blocks);
         self.numbered.clear();
-        self.numbered.resize((2 * values).next_power_of_two().max(128), Value::UNDEF);
+        self.numbered.resize((3 * values).next_power_of_two().max(128), Value::UNDEF);
         self.small_constants.clear();
         self.small_constants.resize(66, Value::UNDEF);
         self.small_constants[..2].copy_from_slice(&[Value::ONES, Value::ZERO]);
@@ -325,6 +325,20 @@ impl Builder {
             let (place, _) = self.find(self[value].op, self[value].imm, self.args(value));
             self.numbered[place] = value;
         }
+    }
+
+    /// The same operation on other operands, if they give nothing new to fold. It is not numbered.
+    #[inline]
+    pub fn duplicate(&mut self, value: Value, args: &[Value]) -> Option<Value> {
+        let inst = self[value];
+        let alike = |(&old, &new): (&Value, &Value)| old == new || !self[new].has(flag::UNIFORM);
+        if inst.has(flag::BOOL) || inst.op.is(nature::EFFECT | nature::HANDLE) {
+            return None;
+        } else if !inst.op.is(nature::READS) && self.args(value).iter().eq(args) {
+            return Some(value);
+        }
+        let flags = inst.flags & !(flag::FENCED | flag::MASK);
+        self.args(value).iter().zip(args).all(alike).then(|| self.push(inst.op, flags, inst.imm, inst.known, args))
     }
 
     /// Records that only these bits of a value can be set.

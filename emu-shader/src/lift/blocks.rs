@@ -100,7 +100,7 @@ impl Lifting {
             let mut lifter = Lifter::new(b, job, program, abi.shape(), &mut self.discovery, self.walk.spare.pop())?;
             lifter.may_defer = loop_rounds < LOOP_ROUNDS;
             let mut outcome = self.walk.run(&mut lifter, nodes, abi);
-            if outcome.is_ok() && !(lifter.deferred || lifter.found_code || self.walk.missed_write) {
+            if outcome.is_ok() && !(lifter.deferred.is_some() || lifter.found_code || self.walk.missed_write) {
                 outcome = lifter.close_descriptor_loops();
             }
             self.failed_at = lifter.location;
@@ -110,7 +110,7 @@ impl Lifting {
                 continue;
             }
             outcome?;
-            if !lifter.deferred {
+            if lifter.deferred.is_none() {
                 return lifter.record_code();
             }
             loop_rounds = if self.walk.learn_unchanged(lifter.b) { loop_rounds + 1 } else { LOOP_ROUNDS };
@@ -145,7 +145,7 @@ impl<'a, 'j> Lifter<'a, 'j> {
             bases: vec![None; discovery.segments().len()],
             discovery,
             may_defer: false,
-            deferred: false,
+            deferred: None,
             found_code: false,
             rings: Default::default(),
             ends_at_barrier: false,
@@ -203,12 +203,10 @@ impl<'a, 'j> Lifter<'a, 'j> {
         for index in node.code.clone() {
             let decoded = &self.discovery.insts[index as usize];
             (self.inst, self.location, self.b.origin) = (decoded.inst, decoded.location, index);
-            let deferred = std::mem::take(&mut self.deferred);
             match self.instruction(abi) {
-                Err(_) if self.deferred => self.write_unknown(),
+                Err(_) if self.deferred == Some(index) => self.write_unknown(),
                 outcome => outcome?,
             }
-            self.deferred |= deferred;
             if self.ended {
                 break;
             }

@@ -48,9 +48,9 @@ pub(crate) struct Lifter<'a, 'j> {
     discovery: &'a mut Discovery,
     /// The address of each segment of code that has been entered.
     bases: Vec<Option<[Value; 2]>>,
-    /// Whether a loop's phis may yet turn out to be needless, and whether an instruction waits for that.
+    /// Whether a loop's phis may yet turn out to be needless, and the last instruction that waits for that.
     may_defer: bool,
-    deferred: bool,
+    deferred: Option<u32>,
     found_code: bool,
     written: memory::Written,
     handles: memory::Handles,
@@ -88,7 +88,7 @@ impl Lifter<'_, '_> {
     /// the instruction, learns which registers do not change, and starts over.
     pub fn wait_for_loops(&mut self, values: &[Value]) -> Result {
         if self.may_defer && values.iter().any(|&value| self.b[value].has(flag::OPEN)) {
-            self.deferred = true;
+            self.deferred = Some(self.b.origin);
             return Err(unsupported("a descriptor that changes in a loop"));
         }
         Ok(())

@@ -184,8 +184,16 @@ impl Lifter<'_, '_> {
         }
     }
 
-    #[inline]
-    pub fn write_lanes(&mut self, register: Reg, mut mask: Value, mut value: Value) {
+    #[inline(always)]
+    pub fn write_lanes(&mut self, register: Reg, mask: Value, value: Value) {
+        match self.registers.get_mut(usize::from(register.0)) {
+            Some(old) if (mask == Value::TRUE || *old == Value::UNDEF) && self.shared.is_empty() => *old = value,
+            _ => self.write_some_lanes(register, mask, value),
+        }
+    }
+
+    #[inline(never)]
+    fn write_some_lanes(&mut self, register: Reg, mut mask: Value, mut value: Value) {
         if self.shared.contains(&register.0) {
             (mask, value) = self.write_of_both_halves(mask, value);
         }

@@ -85,15 +85,29 @@ impl Hazards {
         }
     }
 
+    /// Whether there is LDS, or a load that may follow a store.
+    pub fn may_exist(function: &Function, schedule: &Schedule) -> bool {
+        let loads = |&value: &Value| function[value].op.is(nature::READS) && function[value].op.is(nature::GLOBAL);
+        let reloads = |first: &Value| {
+            // A loop around the store brings back what came before it.
+            let block = function[*first].block;
+            let around =
+                function.block_ids().find(|&header| matches!(function[header].merge, Merge::Loop(end) if block < end));
+            let from = around
+                .map_or(block, |header| header.min(block))
+                .0
+                .checked_sub(1)
+                .map_or(0, |before| schedule.position_after(Block(before)));
+            let later = schedule.order[from as usize..].iter().rev();
+            later.take_while(|&value| value != first || around.is_some_and(|header| header < block)).any(loads)
+        };
+        schedule.natures & nature::LDS != 0
+            || function.effects.iter().find(|&&effect| function[effect].op.is(nature::GLOBAL)).is_some_and(reloads)
+    }
+
     fn find(&mut self, function: &Function, schedule: &Schedule, parted: impl Fn(Block) -> bool) {
         self.clear();
-        let loads = |value: &Value| function[*value].op.is(nature::READS) && function[*value].op.is(nature::GLOBAL);
-        let first_store = function.effects.iter().find(|&&effect| function[effect].op.is(nature::GLOBAL));
-        let has_loops = function.blocks.iter().any(|block| matches!(block.merge, Merge::Loop(_)));
-        let reloads = first_store.is_some_and(|first| {
-            has_loops || schedule.order.iter().rev().take_while(|&value| value != first).any(loads)
-        });
-        if schedule.natures & nature::LDS == 0 && !reloads {
+        if !Self::may_exist(function, schedule) {
             return;
         }
         self.at_end.clear();

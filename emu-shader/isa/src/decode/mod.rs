@@ -22,12 +22,20 @@ pub const MAX_LENGTH: usize = 5;
 /// Every register range of the result is aligned as the hardware requires and lies within its register file.
 #[inline]
 pub fn decode(isa: Isa, wave: WaveSize, words: &[u32]) -> Result<Inst, DecodeError> {
+    let mut inst = Inst::NOP;
+    if decode_into(&mut inst, isa, wave, words) { Ok(inst) } else { Err(DecodeError::diagnose(isa, words)) }
+}
+
+/// As [`decode`], in place of an [`Inst::NOP`], which saves copying it. Says whether the words are an instruction.
+#[inline]
+pub fn decode_into(inst: &mut Inst, isa: Isa, wave: WaveSize, words: &[u32]) -> bool {
     let lookup = Lookup::of(isa, wave);
-    let mut inst = bare(Op::s_nop, 1, Fields::Scalar);
-    match words.first().and_then(|&first| DECODERS[lookup.family(first)? as usize](&mut inst, lookup, words, first)) {
-        Some(()) => Ok(inst),
-        None => Err(DecodeError::diagnose(isa, words)),
-    }
+    words.first().and_then(|&first| DECODERS[lookup.family(first)? as usize](inst, lookup, words, first)).is_some()
+}
+
+impl Inst {
+    /// `s_nop 0`.
+    pub const NOP: Self = bare(Op::s_nop, 1, Fields::Scalar);
 }
 
 /// Takes the words and the first of them. Filling the instruction in place keeps few values in registers.

@@ -50,8 +50,8 @@ impl Emitter<'_, '_> {
     #[cold]
     fn prove_zeros(&mut self) {
         self.memory.zeros.resize(self.function.value_count(), MOST_ZEROS as u8);
-        for _ in 0..ROUNDS {
-            let mut changed = false;
+        for round in 0..ROUNDS {
+            let mut changed = round == 0;
             for &value in &self.schedule.order {
                 let args = self.function.args(value);
                 let zeros = |index: usize| self.zeros_so_far(args[index]);
@@ -66,7 +66,8 @@ impl Emitter<'_, '_> {
                     Op::HostBroadcast | Op::HostShuffle => zeros(0),
                     _ => 0,
                 };
-                changed |= std::mem::replace(&mut self.memory.zeros[value.index()], proven as u8) != proven as u8;
+                let before = std::mem::replace(&mut self.memory.zeros[value.index()], proven as u8);
+                changed |= before != proven as u8 && self.function[value].op == Op::Phi;
             }
             if !changed {
                 return;

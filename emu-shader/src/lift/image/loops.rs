@@ -97,7 +97,7 @@ impl Lifter<'_, '_> {
             if search.sources.len() > known {
                 let recipes = search.sources.into_iter().map(|source| Recipe::new(self.b, source)).collect();
                 self.job.images.recipes.insert((search.origin, search.question.dwords()), recipes);
-                self.deferred = true;
+                self.deferred = Some(self.b.origin);
             }
         }
         Ok(())

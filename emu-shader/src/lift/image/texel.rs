@@ -90,7 +90,7 @@ impl Lifter<'_, '_> {
             } else if self.may_alias(address, dwords[0])? {
                 self.job.images.fetched.remove(at);
                 self.job.images.reached.insert(origin);
-                self.deferred = true;
+                self.deferred = Some(self.b.origin);
             }
         }
         Ok(())

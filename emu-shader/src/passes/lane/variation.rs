@@ -45,15 +45,16 @@ impl Variation {
         self.blocks[block.index()].branch
     }
 
-    pub(super) fn reset(&mut self, function: &Function) {
+    /// Leaves only the builder's flags to go by, and takes it that no block needs all lanes together.
+    pub(super) fn skip(&mut self, function: &Function) {
         self.values.clear();
-        self.values.resize(function.value_count(), Level::Group);
         self.blocks.clear();
         self.blocks.resize(function.blocks.len(), BlockLevels::default());
     }
 
     pub(super) fn run(&mut self, subject: Subject<'_>, facts: &mut Facts) {
-        self.reset(subject.function);
+        self.skip(subject.function);
+        self.values.resize(subject.function.value_count(), Level::Group);
         self.changed = true;
         while std::mem::take(&mut self.changed) {
             self.sweep(subject, facts);
@@ -123,7 +124,10 @@ impl Variation {
 
     #[inline]
     pub(super) fn level_from(&self, subject: Subject<'_>, value: Value, from: Block) -> Level {
-        let (mut level, inst) = (self.of(value), &subject.function[value]);
+        let inst = &subject.function[value];
+        let Some(mut level) = self.values.get(value.index()).copied() else {
+            return if inst.has(flag::UNIFORM) { Level::Wave } else { Level::Lane };
+        };
         let mut around = subject.regions.around[inst.block.index()];
         while from >= around.end && !inst.has(flag::PLANNED) {
             (level, around) = (level.max(self.blocks[around.header.index()].exit), subject.regions.outer(around));

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::absent::Absent;
 use super::{Schedule, Waves};
 use crate::error::{Result, past_limit};
-use crate::ir::{Builder, Exit, Merge, Op, Value, barrier, flag, nature};
+use crate::ir::{Builder, Emit, Exit, Merge, Op, Value, barrier, flag, nature};
 use crate::limits::VALUES;
 use crate::stage::Shape;
 
@@ -163,6 +163,10 @@ impl Spreader<'_> {
 
     fn lower(&mut self, value: Value, k: u32, route: Option<&crossing::Route>) -> Value {
         let inst = self.b[value];
+        if let (Emit::Core(_), &[a, b]) = (inst.op.row().emit, self.b.args(value)) {
+            let args = [self.copy(a, k), self.copy(b, k)];
+            return self.b.duplicate(value, &args).unwrap_or_else(|| self.b.op(inst.op, &args));
+        }
         let mut args: SmallVec<[Value; 8]> = self.b.args(value).iter().map(|&arg| self.copy(arg, k)).collect();
         match inst.op {
             Op::Phi if matches!(self.b[inst.block].merge, Merge::Loop(_)) => {
@@ -187,7 +191,7 @@ impl Spreader<'_> {
                 if op.is(nature::MASKED) {
                     args[0] = self.in_wave(args[0]);
                 }
-                self.b.op_with(op, inst.imm, &args)
+                self.b.duplicate(value, &args).unwrap_or_else(|| self.b.op_with(op, inst.imm, &args))
             }
         }
     }

@@ -250,7 +250,20 @@ impl Op {
     }
 
     /// The family of the shortest encoding, on RDNA if it exists there. All `v_interp_*` count as [`Family::Vintrp`].
+    #[inline]
     pub const fn family(self) -> Family {
+        const FAMILIES: [Family; Op::COUNT] = {
+            let (mut families, mut index) = ([Family::Sop1; Op::COUNT], 0);
+            while index < Op::COUNT {
+                families[index] = Op::ALL[index].family_of_row();
+                index += 1;
+            }
+            families
+        };
+        FAMILIES[self as usize]
+    }
+
+    const fn family_of_row(self) -> Family {
         match self.row() {
             Row { role: Role::Interpolate, .. } => Family::Vintrp,
             Row { rdna: Some((family, _)), .. } | Row { gcn: Some((family, _)), .. } => *family,

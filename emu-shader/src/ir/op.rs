@@ -72,6 +72,8 @@ pub mod nature {
     pub const PER_WAVE: u16 = 1 << 11;
     /// It rounds, so a driver must not fuse it with another.
     pub const ROUNDS: u16 = 1 << 12;
+    /// It brings data from other lanes that nothing but those lanes can give.
+    pub const TRAFFIC: u16 = 1 << 15;
 }
 
 /// Its size makes a look-up one shift.
@@ -197,7 +199,7 @@ operations! {
     /// Whether its operand holds in any lane of the quad.
     QuadAny (B) -> B = Own(Wave), QUAD;
     /// The operand's bits in 32 lanes, from 32 times the immediate.
-    Ballot (B) -> U = Own(Wave), WAVE;
+    Ballot (B) -> U = Own(Wave), WAVE, TRAFFIC;
     /// This lane's bit of the mask with this low and high half.
     LaneBit (U, U) -> B = Own(Wave), VARIES;
     /// The value in the first lane of the mask, or in lane 0 if that is empty.
@@ -207,9 +209,9 @@ operations! {
     /// The first operand, but in the lane that the third names, the second.
     WriteLane (X, X, U) -> X = Own(Wave), VARIES;
     /// As `ReadLane`, but each lane names its own.
-    Shuffle (X, U) -> X = Own(Wave), WAVE;
+    Shuffle (X, U) -> X = Own(Wave), WAVE, TRAFFIC;
     /// The operand in another lane of the quad: two bits of the immediate for each.
-    QuadShuffle (X) -> X = Own(Wave), QUAD;
+    QuadShuffle (X) -> X = Own(Wave), QUAD, TRAFFIC;
     /// All waves of the workgroup meet, and see what each other wrote. The immediate has `barrier` bits.
     Barrier () -> N = Own(Wave), EFFECT;
     /// The invocation's number in its subgroup or quad.

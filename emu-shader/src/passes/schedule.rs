@@ -43,8 +43,9 @@ struct Sweep<'a> {
 }
 
 impl Sweep<'_> {
+    /// `FIRST` says that the passes are still to come.
     #[inline(always)]
-    fn visit(&mut self, value: Value, may_have_passed: impl Fn(Value) -> bool) {
+    fn visit<const FIRST: bool>(&mut self, value: Value, may_have_passed: impl Fn(Value) -> bool) {
         let (insts, uses) = (self.insts, &mut self.uses[..self.insts.len()]);
         let inst = &insts[value.index()];
         let row = inst.op.row();
@@ -55,7 +56,7 @@ impl Sweep<'_> {
             while insts[arg.index()].op == Op::Alias {
                 *arg = Value(insts[arg.index()].imm);
             }
-            flags |= insts[arg.index()].flags;
+            flags |= if FIRST { insts[arg.index()].flags } else { 0 };
             if may_have_passed(*arg) && uses[arg.index()] == 0 {
                 self.found.push(*arg);
             }
@@ -81,7 +82,8 @@ impl Sweep<'_> {
                 rest.iter_mut().for_each(|arg| mark(arg, Class::X));
             }
         }
-        uses[value.index()] |= if flags & (flag::BOOL | flag::CHOICE) != 0 { VISITED | LOGICAL } else { VISITED };
+        uses[value.index()] |=
+            if FIRST && flags & (flag::BOOL | flag::CHOICE) != 0 { VISITED | LOGICAL } else { VISITED };
     }
 
     /// Visits what the sweep missed, and returns the natures of all values.
@@ -89,7 +91,7 @@ impl Sweep<'_> {
         while let Some(value) = self.found.pop() {
             if self.uses[value.index()] & VISITED == 0 && !matches!(self.insts[value.index()].op, Op::Const | Op::Undef)
             {
-                self.visit(value, |_| true);
+                self.visit::<true>(value, |_| true);
                 missed();
             }
         }
@@ -106,7 +108,7 @@ impl Schedule {
         for (index, inst) in sweep.insts.iter().enumerate().rev() {
             if sweep.uses[index] != 0 && !matches!(inst.op, Op::Const | Op::Undef) {
                 let value = Value(index as u32);
-                sweep.visit(value, |arg| arg > value);
+                sweep.visit::<true>(value, |arg| arg > value);
                 visited.push(value);
             }
         }
@@ -128,9 +130,9 @@ impl Schedule {
             if sweep.uses[value.index()] == 0 {
                 continue;
             } else if sweep.insts[value.index()].op == Op::Phi {
-                sweep.visit(value, |_| true);
+                sweep.visit::<false>(value, |_| true);
             } else {
-                sweep.visit(value, |_| false);
+                sweep.visit::<false>(value, |_| false);
             }
         }
         self.natures = sweep.finish(|| {});
@@ -176,6 +178,7 @@ impl Schedule {
     }
 
     /// Whether a value is a boolean, or has an operand that is one or is a select: what masks can change.
+    /// Only [`Self::run`] finds that out.
     #[inline]
     pub fn is_logical(&self, value: Value) -> bool {
         self.uses[value.index()] & LOGICAL != 0

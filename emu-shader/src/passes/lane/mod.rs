@@ -70,10 +70,8 @@ pub fn has_work(b: &Builder, schedule: &Schedule) -> bool {
 
 /// An operation between lanes whose result is computed with. Such code is hardly ever in lane form, so it is not tried.
 fn plain_traffic(function: &Function, schedule: &Schedule) -> Option<Obstacle> {
-    let is_traffic = |&value: &Value| {
-        matches!(function[value].op, Op::Ballot | Op::Shuffle | Op::QuadShuffle) && schedule.wanted(value).is_some()
-    };
-    let first = schedule.order.iter().copied().find(is_traffic);
+    let is_traffic = |&value: &Value| function[value].op.is(nature::TRAFFIC) && schedule.wanted(value).is_some();
+    let first = schedule.order.iter().copied().take_while(|_| schedule.natures & nature::TRAFFIC != 0).find(is_traffic);
     first.map(|value| Obstacle(value, "its result in other lanes is used"))
 }
 
@@ -101,7 +99,6 @@ impl LaneForm {
         let has_branches = function.blocks.iter().any(|block| matches!(block.exit, Exit::Branch(..)));
         let crosses =
             schedule.natures & nature::WAVE != 0 || shape != Shape::Quad && schedule.natures & nature::QUAD != 0;
-        let has = |op| schedule.order.iter().any(|&value| function[value].op == op);
         let has_barriers = in_group && function.effects.iter().any(|&effect| function[effect].op == Op::Barrier);
         if in_group
             && !has_barriers
@@ -112,7 +109,7 @@ impl LaneForm {
         // What the builder knows to be uniform is enough for most votes.
         let mut thorough = !alone
             && (has_branches || crosses)
-            && (derivatives || has_barriers || Hazards::may_exist(function, schedule) || has(Op::ReadFirst));
+            && (derivatives || has_barriers || Hazards::may_exist(function, schedule));
         for _ in 0..ROUNDS {
             let subject = Subject { function, schedule, regions: &self.regions, votes: &self.votes };
             self.facts.run(subject, b.present());
@@ -143,7 +140,7 @@ impl LaneForm {
                         {
                             self.votes[cause.index()] = Vote::Quad;
                         }
-                        Err(_) if !thorough && !alone && has_branches => thorough = true,
+                        Err(_) if !thorough && !alone => thorough = true,
                         outcome => return outcome,
                     }
                 }

@@ -1,5 +1,7 @@
 //! What a pixel is launched with, and the parameters that it interpolates.
 
+use std::cell::OnceCell;
+
 use emu_guest::reg;
 use emu_spirv::Id;
 use emu_spirv::spv::{self, BuiltIn, Decoration, GlslStd450Op, StorageClass};
@@ -32,6 +34,7 @@ pub(super) struct Inputs {
     /// By location, a bit for each mode that it is read in.
     pub modes: [u16; 32],
     pub computes_barycentrics: bool,
+    truncated: OnceCell<u32>,
 }
 
 impl Inputs {
@@ -120,7 +123,7 @@ impl Inputs {
         } else {
             interpolate_at(emitter, vector, variable, mode)
         };
-        let snaps = mode != FLAT && !emitter.job.host.barycentrics && is_truncated(emitter, location);
+        let snaps = mode != FLAT && !emitter.job.host.barycentrics && self.is_truncated(emitter, location);
         Ok(if snaps { snap_to_whole(emitter.spirv, vector, value) } else { value })
     }
 
@@ -131,7 +134,11 @@ impl Inputs {
         if !emitter.job.host.barycentrics {
             return if families > 1 { Err(host_lacks("fragment barycentrics")) } else { Ok(false) };
         }
-        Ok(families > 1 || modes >> VERTEX != 0 || modes != 1 << FLAT && is_truncated(emitter, location))
+        Ok(families > 1 || modes >> VERTEX != 0 || modes != 1 << FLAT && self.is_truncated(emitter, location))
+    }
+
+    fn is_truncated(&self, emitter: &Emitter<'_, '_>, location: u32) -> bool {
+        self.truncated.get_or_init(|| truncated_locations(emitter)) >> location & 1 != 0
     }
 
     fn barycentric(&self, emitter: &mut Emitter<'_, '_>, value: Value) -> Result {
@@ -223,18 +230,17 @@ fn launch_value(lifter: &mut Lifter<'_, '_>, input: u32, axis: u32) -> Value {
     }
 }
 
-/// Whether the shader takes the whole part of a parameter just as it was interpolated.
-fn is_truncated(emitter: &Emitter<'_, '_>, location: u32) -> bool {
+/// A bit for each location whose parameter the shader takes the whole part of, just as it was interpolated.
+fn truncated_locations(emitter: &Emitter<'_, '_>) -> u32 {
     let function = emitter.function;
-    let truncates = |&value: &Value| {
+    let truncates = |&&value: &&Value| {
         matches!(function[value].op, Op::FToU | Op::FToS | Op::SaturateToU | Op::SaturateToS | Op::Floor | Op::Trunc)
-            && function.match_op(function.arg(value, 0), Op::Extract).is_some_and(|[vector]| {
-                function[vector].op == Op::Inputs
-                    && function[vector].imm >= PARAMETER
-                    && function[vector].imm % 32 == location
-            })
     };
-    emitter.schedule.order.iter().any(truncates)
+    let parts = emitter.schedule.order.iter().filter(truncates).map(|&value| function.arg(value, 0));
+    let vectors = parts.filter_map(|part| function.match_op(part, Op::Extract)).map(|[vector]| &function[vector]);
+    vectors
+        .filter(|inst| inst.op == Op::Inputs && inst.imm >= PARAMETER)
+        .fold(0, |bits, inst| bits | 1 << (inst.imm % 32))
 }
 
 /// Makes a whole number of each component that misses one by no more than the host's interpolation may.

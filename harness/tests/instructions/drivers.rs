@@ -256,3 +256,20 @@ fn a_choice_between_the_two_zeros_keeps_the_sign() {
         ends.iter().for_each(|&end| check_each(&[(start.clone(), end)]));
     }
 }
+
+#[test]
+fn constants_are_rounded_as_variables_are() {
+    let numbers = [-0.5, 0.5, 2.5, -1.5, 0.1, -1.0 / 3.0, 12_582_912.0, 16_777_215.0, 1.000_732_4];
+    let (mut cases, set) = (Vec::new(), |dst, number: f32| with_literal(v_or_b32, dst, number, Int(0)));
+    for x in numbers {
+        for op in [v_rndne_f32, v_cvt_f32_u32, v_cvt_f32_i32, v_cvt_f16_f32, v_cvt_i32_f32, v_fract_f32] {
+            cases.push((vec![set(A, x)], long(op, RESULT, &[A])));
+        }
+        for y in numbers {
+            let ends = [v_add_f32, v_sub_f32, v_mul_f32].map(|op| long(op, RESULT, &[A, B]));
+            let ends = ends.into_iter().chain([long(v_fma_f32, RESULT, &[A, B, A])]);
+            cases.extend(ends.map(|end| (vec![set(A, x), set(B, y)], end)));
+        }
+    }
+    check_each(&cases);
+}

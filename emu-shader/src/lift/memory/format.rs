@@ -273,6 +273,10 @@ impl Lifter<'_, '_> {
             Number::Sscaled | Number::SnormOgl => (|high| -high - 1.0, 1),
             _ => (|_| 0.0, 0),
         };
+        if value == Value::ZERO {
+            // The code of a channel that is not given. NVIDIA's driver would round the constant -0.5 to -1.
+            return value;
+        }
         let (lowest, highest) =
             (self.by_width(width, |width| low(most(width - high))), self.by_width(width, |width| most(width - high)));
         let scaled = match number {

@@ -8,6 +8,8 @@ pub const INSTRUCTIONS: u32 = 500_000;
 pub const BLOCKS: u32 = 100_000;
 /// Nested branches and loops. SPIR-V allows 1,023.
 pub const NESTING: u32 = 1_000;
+/// Branches to one place. One `OpPhi` has room for 32,766.
+pub const JOINING_WAYS: u32 = 16_000;
 /// Nested calls.
 pub const CALL_DEPTH: u32 = 16;
 /// Targets of one computed jump.

@@ -112,7 +112,10 @@ pub struct Discovery {
     pub faults: Vec<(Location, Fault)>,
     segments: Vec<Segment>,
     segment_count: usize,
-    segment_of_jump: FxHashMap<Site, u32>,
+    segment_of_jump: FxHashMap<(Site, u64), u32>,
+    /// Code goes on after a call whose target is not known yet, so that one round of lifting finds many targets.
+    /// A wrong one does no harm: no later round goes there.
+    pub steps_over_calls: bool,
     frames: Vec<Frame>,
     frame_of_call: FxHashMap<Site, u32>,
     targets: FxHashMap<Site, SmallVec<[Location; 2]>>,
@@ -184,8 +187,8 @@ impl Discovery {
 
     /// The segment that a jump through a pointer enters.
     pub fn segment_entered(&mut self, site: Site, address: u64) -> u32 {
-        let segment = self.segment_of_jump.get(&site).copied().unwrap_or_else(|| self.add_segment(address));
-        self.segment_of_jump.insert(site, segment);
+        let segment = self.segment_of_jump.get(&(site, address)).copied().unwrap_or_else(|| self.add_segment(address));
+        self.segment_of_jump.insert((site, address), segment);
         segment
     }
 
@@ -305,7 +308,10 @@ impl Discovery {
             }
             Transfer::Computed => self.computed_jump(frame, last)?,
         };
-        Ok(Node { code: first as u32..last as u32 + 1, frame, ..Node::going(next) })
+        let steps_over_call = self.steps_over_calls && next == Next::End && end.inst.op == Op::s_swappc_b64;
+        let next = if steps_over_call { Next::Goto(self.node(following)) } else { next };
+        let is_short_ending = next == Next::End && is_worth_copying(&self.insts[first..=last]);
+        Ok(Node { code: first as u32..last as u32 + 1, frame, is_short_ending, steps_over_call, ..Node::going(next) })
     }
 
     fn callee(&mut self, returns_to: Site, link: Operand) -> Result<u32> {
@@ -343,4 +349,10 @@ impl Discovery {
         }
         Ok(next)
     }
+}
+
+/// A store is not: with a copy on each way of a branch, no lane is idle on either, which rules out lane form.
+fn is_worth_copying(ending: &[Decoded]) -> bool {
+    use emu_isa::Fields::{Buffer, Ds, Flat, Image};
+    ending.len() <= 4 && !ending.iter().any(|it| matches!(it.inst.fields, Buffer(_) | Flat(_) | Ds(_) | Image(_)))
 }

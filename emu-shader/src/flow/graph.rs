@@ -6,9 +6,6 @@ use crate::limits::IRREDUCIBLE_LOOPS;
 
 pub const NONE: u32 = u32::MAX;
 
-/// An ending this short is copied for each way to it, so that early exits need not join.
-const SHORT_ENDING: usize = 4;
-
 /// A reducible graph in reverse postorder: an edge to the same or an earlier node goes to a loop's header.
 #[derive(Default)]
 pub struct Graph {
@@ -215,7 +212,7 @@ fn copy_short_endings(nodes: &mut Vec<Node>) {
         let mut next = nodes[source].next;
         for target in next.targets_mut() {
             let ending = &nodes[*target as usize];
-            if ending.next == Next::End && ending.code.len() <= SHORT_ENDING {
+            if ending.is_short_ending {
                 nodes.push(ending.clone());
                 *target = nodes.len() as u32 - 1;
             }

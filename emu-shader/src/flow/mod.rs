@@ -76,6 +76,10 @@ pub struct Node {
     /// The inlined call that it belongs to; 0 for none.
     pub frame: u32,
     pub next: Next,
+    /// It ends the wave, and is copied for each way to it, so that early exits need not join.
+    is_short_ending: bool,
+    /// It ends in a call that is left out until its target is known.
+    pub steps_over_call: bool,
     /// Set by the structurizer.
     pub merge: Merge,
 }

@@ -10,7 +10,10 @@ use super::graph::NONE;
 use super::{Condition, Graph, Next, Node, Steer};
 use crate::error::{Result, past_limit};
 use crate::ir::{Block, Merge};
-use crate::limits::NESTING;
+use crate::limits::{JOINING_WAYS, NESTING};
+
+/// The most edges that fall through to one node. Each may cost a level of nesting, where a break costs none.
+const FALLING_WAYS: usize = 256;
 
 /// Where an edge goes: to a node, or round the loop of a header.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -104,6 +107,9 @@ pub struct Structurizer {
 
 impl Structurizer {
     pub fn run(&mut self, graph: &Graph) -> Result {
+        if (0..graph.nodes.len() as u32).any(|node| graph.predecessors(node).len() > JOINING_WAYS as usize) {
+            return Err(past_limit("branches to one place", JOINING_WAYS));
+        }
         self.places.clear();
         self.places.resize(graph.nodes.len(), UNPLACED);
         self.choose_parents(graph);
@@ -230,7 +236,9 @@ impl Structurizer {
             for &to in graph.nodes[node as usize].next.targets().iter().filter(|&&to| to > node) {
                 if self.place(to).inline {
                     (self.place(to).enclosing, self.place(to).then) = (inside.0, then);
-                } else if Target::Node(to) != then && self.loop_jump(graph, node, Target::Node(to)).is_none() {
+                } else if (Target::Node(to) != then || is_crowded(graph, to))
+                    && self.loop_jump(graph, node, Target::Node(to)).is_none()
+                {
                     self.place(to).needs_scope = true;
                 }
             }
@@ -321,7 +329,7 @@ impl Structurizer {
         let target = if to <= from { Target::Repeat(to) } else { Target::Node(to) };
         if to > from && place.inline {
             Way::Inline
-        } else if target == self.fall_through(graph, from) {
+        } else if target == self.fall_through(graph, from) && !is_crowded(graph, to) {
             Way::FallThrough
         } else if let Some((header, repeats)) = self.loop_jump(graph, from, target) {
             Way::Direct(self.constructs[self.places[header as usize].own_loop as usize].labels[usize::from(repeats)])
@@ -429,6 +437,10 @@ impl Structurizer {
         }
         self.empty_node().steer = Some((Steer::Path, 0));
     }
+}
+
+fn is_crowded(graph: &Graph, node: u32) -> bool {
+    graph.predecessors(node).len() > FALLING_WAYS
 }
 
 fn or_else(node: u32, otherwise: Target) -> Target {

@@ -65,7 +65,8 @@ fn any_graph_is_structured_and_keeps_its_paths() {
                 _ if far == at + 1 => Next::Goto(far),
                 _ => Next::Branch(Condition::Scc, [far, at + 1]),
             };
-            Node { code: 10 * at..10 * at + random.u32(1..9), ..Node::going(next) }
+            let len = random.u32(1..9);
+            Node { code: 10 * at..10 * at + len, is_short_ending: next == Next::End && len <= 4, ..Node::going(next) }
         });
         let nodes: Vec<_> = nodes.collect();
         graph.build(&mut nodes.clone()).unwrap();

@@ -82,8 +82,10 @@ impl Lifting {
         self.walk.also_written = RegSet::default();
         let (checkpoint, approximations) = (job.recorder.checkpoint(), job.shader.approximations.len());
         let (mut found_code, mut loop_rounds) = (true, 0);
-        for _ in 0..JUMP_ROUNDS + LOOP_ROUNDS {
+        for round in 0..JUMP_ROUNDS + LOOP_ROUNDS {
             if found_code {
+                // Not at first: a shader with just a fetch shader would be lifted whole twice.
+                self.discovery.steps_over_calls = round > 2;
                 let _span = tracing::trace_span!("decode").entered();
                 self.discovery.run(job.guest.isa, program.wave, job.guest.memory)?;
                 self.graph.build(&mut self.discovery.nodes)?;
@@ -275,9 +277,9 @@ impl Walk {
                 continue;
             }
             let found_before = std::mem::take(&mut lifter.found_code);
-            lifter.code(node, abi)?;
+            lifter.code(node, abi).inspect_err(|_| lifter.found_code |= found_before)?;
             let exit = match node.next {
-                _ if std::mem::take(&mut lifter.ended) || lifter.found_code => Exit::Return,
+                _ if std::mem::take(&mut lifter.ended) || lifter.found_code && !node.steps_over_call => Exit::Return,
                 Next::End => abi.end(lifter).map(|()| Exit::Return)?,
                 Next::Goto(target) => Exit::Goto(Block(target)),
                 Next::Branch(condition, targets) => match lifter.condition(condition) {

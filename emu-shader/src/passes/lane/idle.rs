@@ -2,6 +2,7 @@
 //!
 //! They must have no effect there. A value that they may leave with, but that depends on the way, is stained.
 
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::Subject;
@@ -9,6 +10,8 @@ use super::facts::Facts;
 use super::taint::Stains;
 use crate::ir::{Bdd, Block, Exit, Function, Op, Value, flag, nature};
 use crate::passes::regions::Loop;
+
+const MANY_WAYS: usize = 8;
 
 /// What a value is in the lanes being followed.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -42,6 +45,8 @@ pub(super) struct Idle {
     source: Vec<Block>,
     /// The values that are used after the region, and what they hold there.
     escaping: Vec<(Value, Held)>,
+    /// What was handed to phis where many ways join, so that each way follows only its own selects.
+    handed: FxHashMap<Value, Held>,
 }
 
 pub(super) struct Lanes<'a> {
@@ -230,6 +235,7 @@ impl Lanes<'_> {
     /// Runs the blocks that the lanes can reach from the branch, up to `end`. Returns where it stopped.
     fn walk(&mut self, end: Block, budget: &mut usize) -> Option<Block> {
         let schedule = self.subject.schedule;
+        self.idle.handed.clear();
         self.idle.reaching[self.branch.index()] = self.astray;
         let mut block = self.leave(self.branch, end);
         while block < end {
@@ -275,11 +281,21 @@ impl Lanes<'_> {
             let reached = std::mem::replace(&mut self.idle.marks[to.index()][0], self.idle.search) == self.idle.search;
             let before = if reached { self.idle.reaching[to.index()] } else { Bdd::FALSE };
             self.idle.reaching[to.index()] = self.facts.or(before, lanes);
-            let edge = function.predecessors(to).iter().position(|&block| block == from).unwrap_or(0);
+            let ways = function.predecessors(to);
+            // The latest way comes first, except at a loop's header.
+            let edge = match ways {
+                [_, second] => usize::from(*second == from),
+                _ => ways.partition_point(|&block| block > from),
+            };
+            debug_assert_eq!(ways[edge], from);
             let mut changed = self.idle.reaching[to.index()] != before;
             for &phi in schedule.phis(to) {
                 let before = if reached { self.idle.held[phi.index()] } else { Held::Nothing };
-                let now = before.join(self.held(function.arg(phi, edge)));
+                let incoming = self.held(function.arg(phi, edge));
+                if ways.len() > MANY_WAYS {
+                    self.idle.handed.insert(function.arg(phi, edge), incoming);
+                }
+                let now = before.join(incoming);
                 self.idle.held[phi.index()] = now;
                 changed |= now != before;
             }
@@ -288,6 +304,7 @@ impl Lanes<'_> {
                 self.idle.escaping[index].1 = before.join(self.held(value));
             }
             if to < from && changed {
+                self.idle.handed.clear();
                 next = to;
             }
         }
@@ -322,6 +339,9 @@ impl Lanes<'_> {
                 return if earlier { self.earlier_boolean(value) } else { self.idle.held[value.index()] };
             }
             let Some([condition, set, clear]) = function.match_op(value, Op::Select) else { break };
+            if !earlier && let Some(&known) = self.idle.handed.get(&value) {
+                return known;
+            }
             value = match if earlier { self.earlier_boolean(condition) } else { self.held(condition) } {
                 Held::Lanes(lanes) if lanes == self.astray => set,
                 Held::Lanes(Bdd::FALSE) => clear,

@@ -180,6 +180,16 @@ impl Floats<'_> {
         self.b.ubfe(high, field.trailing_zeros(), field.count_ones())
     }
 
+    /// Rounds a double to even by adding 2^52. With 16 lanes, lavapipe's `RoundEven` leaves doubles as they are.
+    pub fn round_by_sum(&mut self, value: Value) -> Value {
+        let (size, no_fraction) = (self.abs(value), self.constant((1u64 << 52) as f64));
+        let sum = self.add(size, no_fraction);
+        let (whole, has_fraction) = (self.sub(sum, no_fraction), self.lt(size, no_fraction));
+        let [_, sign] = self.split(value);
+        let signed = self.with_sign(whole, sign);
+        self.b.select(has_fraction, signed, value)
+    }
+
     /// The size of one value with bit 31 of another as its sign.
     pub fn with_sign(&mut self, size: Value, sign: impl IntoValue) -> Value {
         let [low, high] = self.split(size);

@@ -1,0 +1,63 @@
+//! Waves take the cheapest exact form, and give the same results on any subgroup size.
+
+use emu_shader::{Host, Options, Translator, WaveForm};
+use gcn2vk::translation::GuestState;
+use gcn2vk_capture::{Capture, find};
+
+use crate::{Workspace, bundled};
+
+/// The compute scenes that may miss lane form, with the start of the instruction that they must name.
+const EXCEPTIONS: [(&str, &str); 8] = [
+    // The source has subgroup operations.
+    ("wave_", ""),
+    ("mip_downsample", ""),
+    // LDS is read and written in a loop that lanes leave at different times.
+    ("gaussian_blur", "ds_"),
+    ("tiled_lighting", "ds_"),
+    // The compiler has one lane do an atomic for its whole wave.
+    ("lds_atomics", ""),
+    ("hiz_culling", "s_"),
+    ("luminance_histogram.", "s_"),
+    ("particle_simulate", "s_"),
+];
+
+#[test]
+fn compute_scenes_are_in_lane_form_or_name_the_reason() {
+    let mut translator = Translator::new();
+    for path in find(bundled("compute")).unwrap() {
+        let name = path.file_name().unwrap().to_string_lossy();
+        let state = GuestState::new(&Capture::load(&path).unwrap());
+        let shaders = state.translate(&mut translator, &Host::desktop(32), &Options::default()).unwrap();
+        let module = &shaders[0].modules[0];
+        if module.form != WaveForm::Lane {
+            let (_, reason) = module.form_reason.as_ref().unwrap();
+            let expected =
+                |(scene, instruction): (&str, &str)| name.starts_with(scene) && reason.starts_with(instruction);
+            assert!(EXCEPTIONS.into_iter().any(expected), "{name}: {reason}");
+        }
+    }
+}
+
+#[test]
+fn lane_operations_and_lds_pass_on_narrow_and_wide_subgroups() {
+    let cases = [
+        "compute/wave_ballot.gfx7-aco",
+        "compute/wave_scans.gfx10-aco-w64",
+        "compute/wave_shuffles.gfx10-llvm-w32",
+        "compute/lds_atomics.gfx7-llvm",
+        "compute/bitonic_sort.gfx10-aco-w64",
+        "field/lds-unequal-waves.gfx7",
+        "field/lds-without-barrier.gfx10-w64",
+        "field/masks-parked-in-vgpr.gfx7",
+        "field/one-atomic-a-wave.gfx10-w64",
+        "field/whole-wave-branches.gfx10-w32",
+    ];
+    let workspace = Workspace::with(&[]);
+    for bits in ["128", "512"] {
+        let mut command = workspace.command(["run", "--validate", "--poison"]);
+        // lavapipe's own cache does not tell widths apart.
+        command.env("LP_NATIVE_VECTOR_WIDTH", bits).env("MESA_SHADER_CACHE_DISABLE", "true");
+        let output = command.args(cases.map(bundled)).output().unwrap();
+        assert!(output.status.success(), "{bits}: {}", String::from_utf8_lossy(&output.stdout));
+    }
+}

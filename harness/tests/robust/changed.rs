@@ -199,12 +199,19 @@ fn changed_captures_give_valid_modules_or_an_error() {
             match outcome {
                 Ok(Ok(shaders)) => {
                     for shader in &shaders {
-                        modules.add(&name, shader);
+                        // spirv-val takes seconds for each of the largest, so it sees only one step in a seed.
+                        if step == 0 || shader.modules.iter().all(|module| module.words.len() < 40_000) {
+                            modules.add(&name, shader);
+                        }
                         faults.extend((!serves(shader, &state.guest())).then(|| format!("{name}: the plan refuses")));
                     }
                     (subject.state, translated) = (state, translated + 1);
                 }
-                Ok(Err(_)) => {}
+                // Whatever the SPIR-V builder objects to is reported in these words.
+                Ok(Err(error)) if error.to_string().contains("a module this large") => {
+                    faults.push(format!("{name}: {error}"))
+                }
+                Ok(Err(error)) => println!("  {error}"),
                 Err(_) => {
                     faults.push(format!("{name}: a panic"));
                     translator = Translator::new();

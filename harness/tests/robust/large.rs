@@ -3,6 +3,7 @@
 use emu_shader::isa::Operand::{Int, Sgpr, Vgpr};
 use emu_shader::isa::{Isa, Op, Operand, WaveSize, decode};
 use emu_shader::{Shader, WaveForm};
+use gcn2vk::emulator::{Emulator, Translation};
 
 use crate::program::{EXEC, GROUP, OFFSET, OUTPUT, Program, SUM, VCC, translate};
 use crate::{Modules, serves, with_peak_bytes};
@@ -38,6 +39,18 @@ fn call(p: &mut Program, arguments: u32) {
     (0..20).for_each(|_| p.work());
     p.jump(Sgpr(12));
     p.land(over);
+}
+
+fn masked_exits(p: &mut Program, count: u32) {
+    p.scalar(Op::s_mov_b64, SAVED, &[EXEC], 0);
+    let exit = |_| {
+        (0..2).for_each(|_| p.work());
+        p.vector(Op::v_cmp_lt_u32, VCC, &[Operand::Literal, SUM], 1 << 26);
+        p.scalar(Op::s_and_b64, EXEC, &[EXEC, VCC], 0);
+        p.branch(Op::s_cbranch_execz)
+    };
+    Vec::from_iter((0..count).map(exit)).into_iter().for_each(|exit| p.land(exit));
+    p.scalar(Op::s_mov_b64, EXEC, &[SAVED], 0);
 }
 
 type Piece = (&'static str, fn(&mut Program));
@@ -117,17 +130,7 @@ const PIECES: &[Piece] = &[
         };
         Vec::from_iter((0..1_200).map(exit)).into_iter().for_each(|exit| p.land(exit));
     }),
-    ("masked exits to one place", |p| {
-        p.scalar(Op::s_mov_b64, SAVED, &[EXEC], 0);
-        let exit = |_| {
-            (0..2).for_each(|_| p.work());
-            p.compare_lanes();
-            p.scalar(Op::s_and_b64, EXEC, &[EXEC, VCC], 0);
-            p.branch(Op::s_cbranch_execz)
-        };
-        Vec::from_iter((0..700).map(exit)).into_iter().for_each(|exit| p.land(exit));
-        p.scalar(Op::s_mov_b64, EXEC, &[SAVED], 0);
-    }),
+    ("masked exits to one place", |p| masked_exits(p, 700)),
     ("deep loops", |p| nest(p, 50)),
 ];
 
@@ -191,4 +194,37 @@ fn a_store_just_after_the_last_branch_keeps_lane_form() {
     let mut program = Program::new();
     program.masked(SAVED, Program::work);
     assert_eq!(translate(&program.state()).unwrap().modules[0].form, WaveForm::Lane);
+}
+
+#[track_caller]
+fn assert_agrees_with_interpreter(emulator: &Emulator, program: Program) {
+    let capture = program.capture();
+    let got = emulator.run_with(&capture, &Translation::default()).unwrap().memory;
+    let wanted = gcn2vk_interpreter::run(&capture).unwrap().memory;
+    assert!(wanted != capture.memory && wanted.iter().all(|region| got.contains(region)));
+}
+
+#[test]
+fn many_calls_and_many_exits_give_the_right_result() {
+    let emulator = Emulator::validating().unwrap();
+    let mut calls = Program::new();
+    for _ in 0..8 {
+        call(&mut calls, 1);
+        // The first function replaces the address of the second, so stepping over it finds a wrong target.
+        let first = calls.far_address();
+        calls.work();
+        (0..2).for_each(|_| calls.scalar(Op::s_swappc_b64, Sgpr(12), &[Sgpr(8)], 0));
+        let over = calls.branch(Op::s_branch);
+        calls.land_far(first);
+        let replaced = calls.far_address();
+        calls.jump(Sgpr(12));
+        calls.land_far(replaced);
+        calls.work();
+        calls.jump(Sgpr(12));
+        calls.land(over);
+    }
+    assert_agrees_with_interpreter(&emulator, calls);
+    let mut exits = Program::new();
+    masked_exits(&mut exits, 300);
+    assert_agrees_with_interpreter(&emulator, exits);
 }

@@ -1,4 +1,4 @@
-//! Damaged, random and very large shaders give valid SPIR-V or a typed error. Nothing here runs on a device.
+//! Damaged, random and very large shaders give valid SPIR-V or a typed error.
 
 mod changed;
 mod large;

@@ -1,14 +1,12 @@
 //! Compute shaders written instruction by instruction.
 
-use emu_guest::Registers;
 use emu_shader::isa::Operand::{Int, Literal, Sgpr, Vgpr};
 use emu_shader::isa::{
     Buffer, Ds, Fields, Inst, Isa, Op, Operand, Policy, ScalarMemory, Vector, WaveSize, encode, sreg,
 };
 use emu_shader::{Error, Host, Options, Part, Shader, Translator};
-use gcn2vk::memory::Memory;
 use gcn2vk::translation::GuestState;
-use gcn2vk_capture::Region;
+use gcn2vk_capture::{Capture, Command, Region};
 
 const CODE: u64 = 0x1_0000_0000;
 const TABLE: u64 = 0x2_0000_0000;
@@ -173,7 +171,7 @@ impl Program {
     }
 
     /// The dispatch of the program, which ends after its last instruction.
-    pub fn state(mut self) -> GuestState {
+    pub fn capture(mut self) -> Capture {
         self.end();
         let user_data = [0, (DATA >> 32) as u32, 4096, RAW_DWORDS, 0, (TABLE >> 32) as u32];
         let registers = [
@@ -182,11 +180,22 @@ impl Program {
             (0x2e12, 0x002c_033f),                // COMPUTE_PGM_RSRC1: all registers
             (0x2e13, 32 << 15 | 1 << 7 | 6 << 1), // COMPUTE_PGM_RSRC2: 16 KiB of LDS, and the group's x
         ];
-        let mut registers = Registers::from_iter(registers.into_iter().chain((0x2e40..).zip(user_data)));
-        registers.set_dispatch([1; 3], 0x45);
-        let regions = [(CODE, self.words), (TABLE, self.table), (DATA, vec![0; 1024])]
+        let data = Vec::from_iter((0..2048).map(|index: u32| index.wrapping_mul(0x9e37_79b9) >> (index % 24)));
+        let memory = [(CODE, self.words), (TABLE, self.table), (DATA, data)]
             .map(|(address, words)| Region { address, bytes: bytemuck::cast_slice(&words).to_vec() });
-        GuestState { isa: Isa::Gfx7, registers, memory: Memory::new(&regions), parts: &[Part::Compute] }
+        Capture {
+            isa: Isa::Gfx7,
+            origin: String::new(),
+            registers: registers.into_iter().chain((0x2e40..).zip(user_data)).collect(),
+            command: Command::Dispatch { groups: [1; 3], initiator: 0x45 },
+            memory: memory.into(),
+            images: Vec::new(),
+            expect: Vec::new(),
+        }
+    }
+
+    pub fn state(self) -> GuestState {
+        GuestState::new(&self.capture())
     }
 }
 

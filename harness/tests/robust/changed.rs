@@ -182,7 +182,7 @@ fn seeds() -> Range<u64> {
 #[test]
 fn changed_captures_give_valid_modules_or_an_error() {
     let folders =
-        gcn2vk_capture::find(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../shaders-corpus/captures")).unwrap();
+        gcn2vk_capture::find(Path::new(env!("CARGO_MANIFEST_DIR")).join("../shaders-corpus/captures")).unwrap();
     let (modules, mut translator) = (Modules::new(), Translator::new());
     let (mut faults, mut translated) = (Vec::new(), 0);
     for seed in seeds() {

@@ -157,6 +157,19 @@ fn choices_of_a_descriptor() {
 }
 
 #[test]
+fn classes_in_a_table() {
+    assert_refused("classes of image in one table", limits::TABLE_CLASSES, |p| {
+        // For a store, each order of channels is a class.
+        let orders = (0..256).map(|order: u32| (0..4).map(|at| (4 + (order >> (2 * at) & 3)) << (3 * at)).sum::<u32>());
+        let image = |order: u32| [1 << 16, 10 << 20, 15 << 14 | 15, 9 << 28 | order, 0, 0, 0, 0];
+        p.table = orders.flat_map(image).collect();
+        p.scalar(Op::s_lshl_b32, Sgpr(12), &[GROUP, Operand::Int(5)], 0);
+        // s_load_dwordx8 s[16:23], s[4:5], s12; image_store v[0:3], v[0:1], s[16:23] dmask:0xf unorm
+        p.words.extend([0xc0c8_040c, 0xf020_1f00, 0x0004_0000]);
+    });
+}
+
+#[test]
 fn threads() {
     assert_refused("threads in a workgroup", 1024, |p| p.threads = 1025);
 }

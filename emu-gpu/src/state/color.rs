@@ -2,7 +2,7 @@
 
 use ash::vk::{self, BlendFactor as Factor};
 use emu_guest::reg::{self, CB_BLEND0_CONTROL as control, CB_COLOR0_INFO as info};
-use emu_guest::{Field, Format, Layout};
+use emu_guest::{Field, Format, Layout, target_of_export};
 
 use super::{COLOR_TARGETS, StateWords};
 use crate::{Unsupported, formats};
@@ -99,12 +99,13 @@ impl ColorState {
             // Resolves and decompressions work on tiling and metadata, which are the emulator's.
             value => return Err(Unsupported::Value { what: "CB_COLOR_CONTROL.MODE", value }),
         }
-        let written = words.get(reg::CB_TARGET_MASK) & words.get(reg::CB_SHADER_MASK);
-        for index in 0..COLOR_TARGETS as u32 {
+        let (exports, shader_mask) = (words.get(reg::SPI_SHADER_COL_FORMAT), words.get(reg::CB_SHADER_MASK));
+        let written = words.get(reg::CB_TARGET_MASK) & shader_mask;
+        for export in (0..COLOR_TARGETS as u32).filter(|export| exports >> (4 * export) & 15 != 0) {
+            let index = target_of_export(exports, shader_mask, export);
             let target = words.get(reg::CB_COLOR0_INFO + index * reg::COLOR_TARGET_STRIDE);
             let nibble = |word: u32| word >> (4 * index) & 15;
-            let exported = nibble(words.get(reg::SPI_SHADER_COL_FORMAT)) != 0;
-            if nibble(written) == 0 || !exported || info::FORMAT.of(target) == 0 {
+            if nibble(written) == 0 || info::FORMAT.of(target) == 0 {
                 continue;
             }
             let unsupported = Unsupported::Value { what: "the format in CB_COLOR_INFO", value: target };

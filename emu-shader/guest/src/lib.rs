@@ -1,6 +1,7 @@
 //! The guest state that shaders and pipelines depend on: registers, descriptors, formats and memory.
 
 mod buffer;
+mod exports;
 mod field;
 mod format;
 mod image;
@@ -11,6 +12,7 @@ mod registers;
 mod sampler;
 
 pub use buffer::BufferDescriptor;
+pub use exports::target_of_export;
 pub use field::{Field, Select};
 pub use format::{Format, Layout, Number};
 pub use image::{ImageDescriptor, ImageKind};

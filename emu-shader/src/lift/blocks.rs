@@ -9,7 +9,7 @@ use super::masks::writes_exec;
 use super::{Lifter, Reg};
 use crate::error::{Result, past_limit};
 use crate::flow::{Condition, Discovery, Graph, Location, Next, Node, Steer, Structurizer};
-use crate::ir::{Block, Builder, Dominators, Exit, Merge, Op, Projection, Value};
+use crate::ir::{Block, Builder, Dominators, Exit, Merge, Op, Projection, Value, flag};
 use crate::job::Job;
 use crate::limits::{JUMP_ROUNDS, VALUES};
 use crate::passes::remove_needless_phis;
@@ -228,13 +228,24 @@ impl<'a, 'j> Lifter<'a, 'j> {
         }
     }
 
-    fn condition(&mut self, condition: Condition) -> Value {
+    fn condition(&mut self, condition: Condition, in_loop: bool) -> Value {
         let mask = match condition {
             Condition::Scc => return self.get(Reg::SCC),
             Condition::Equals(steer, number) => return self.b.eq(self.get(Reg::steer(steer)), number),
             Condition::AnyVcc => self.read_mask(Operand::Sgpr(sreg::VCC_LO)),
             Condition::AnyExec => self.exec(),
         };
+        // LLVM tests a uniform condition as `exec & condition`, and such a loop never ends once EXEC is empty. A discard
+        // empties a quad long before it empties the guest's wave, so the quad follows the pixels that it cannot see.
+        if in_loop && matches!((self.shape, condition), (Shape::Quad, Condition::AnyVcc)) {
+            let exec = self.exec();
+            if let Some([first, second]) = self.b.match_op(mask, Op::BoolAnd)
+                && let Some(other) = (first == exec).then_some(second).or((second == exec).then_some(first))
+                && self.b[other].has(flag::UNIFORM)
+            {
+                return other;
+            }
+        }
         self.b.any(mask)
     }
 
@@ -282,7 +293,7 @@ impl Walk {
                 _ if std::mem::take(&mut lifter.ended) || lifter.found_code && !node.steps_over_call => Exit::Return,
                 Next::End => abi.end(lifter).map(|()| Exit::Return)?,
                 Next::Goto(target) => Exit::Goto(Block(target)),
-                Next::Branch(condition, targets) => match lifter.condition(condition) {
+                Next::Branch(condition, targets) => match lifter.condition(condition, !self.headers.is_empty()) {
                     Value::TRUE => Exit::Goto(Block(targets[0])),
                     Value::FALSE | Value::UNDEF => Exit::Goto(Block(targets[1])),
                     condition => Exit::Branch(condition, targets.map(Block)),

@@ -1,7 +1,7 @@
 //! Colours, depth, stencil and coverage, and which pixels live.
 
 use emu_guest::reg::{self, CB_BLEND0_CONTROL as blend, DB_SHADER_CONTROL as control};
-use emu_guest::{Field, Layout};
+use emu_guest::{Field, Layout, target_of_export};
 use emu_isa::Export;
 use emu_spirv::Id;
 use emu_spirv::spv::{self, BuiltIn, Decoration, ExecutionMode, StorageClass};
@@ -110,11 +110,12 @@ impl Exports {
     }
 
     fn color(&mut self, lifter: &mut Lifter<'_, '_>, export: Export) -> Result {
-        let target = u32::from(export.target);
-        let format = lifter.job.field(Field::new(reg::SPI_SHADER_COL_FORMAT, 4 * target, 4));
+        let [formats, mask] = [reg::SPI_SHADER_COL_FORMAT, reg::CB_SHADER_MASK].map(|at| lifter.job.register(at, !0));
+        let format = formats >> (4 * export.target) & 15;
         if format == 0 || export.enable == 0 {
             return Ok(());
         }
+        let target = target_of_export(formats, mask, export.target.into());
         self.dual_source |= target == 1 && is_dual_source(lifter)?;
         let buffer = if self.dual_source && target == 1 { 0 } else { target };
         let number_type = reg::CB_COLOR0_INFO::NUMBER_TYPE.plus(buffer * reg::COLOR_TARGET_STRIDE);
@@ -146,7 +147,7 @@ impl Exports {
         let enable = (0..4).filter(|&index| values[index] != Value::UNDEF).fold(0, |enable, index| enable | 1 << index);
         let color = &mut self.colors[target as usize];
         (color.number, color.written) = (number, color.written | enable);
-        Sink { target: export.target, enable }.write(b, lifter.active, values);
+        Sink { target: target as u8, enable }.write(b, lifter.active, values);
         Ok(())
     }
 

@@ -63,7 +63,8 @@ impl Inputs {
 
     pub fn emit(&mut self, emitter: &mut Emitter<'_, '_>, value: Value) -> Result {
         let inst = emitter.function[value];
-        let vector = emitter.vector_type(Class::F, 4);
+        let width = if inst.imm == BuiltIn::PointCoord as u32 { 2 } else { 4 };
+        let vector = emitter.vector_type(Class::F, width);
         let id = match (inst.op, BuiltIn::from_u32(inst.imm)) {
             (Op::Inputs, Some(built_in)) => {
                 let variable = emitter.spirv.builtin(built_in, StorageClass::Input, vector);
@@ -92,7 +93,7 @@ impl Inputs {
             _ if emitter.schedule.wanted(value).is_none() => return Ok(()),
             _ => return Err(unsupported("arithmetic on the first step of an interpolation")),
         };
-        emitter.define_parts(value, 0, 4, id, Class::F);
+        emitter.define_parts(value, 0, width, id, Class::F);
         Ok(())
     }
 

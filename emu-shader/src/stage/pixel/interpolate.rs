@@ -3,12 +3,14 @@
 //! Elsewhere a parameter is `p0 + i * p10 + j * p20`. A host without barycentrics does not tell the triangle, so the
 //! first three pixels of the quad stand in for it: the formula gives the same for any triangle in the same plane.
 
-use emu_guest::reg::SPI_PS_INPUT_CNTL_0 as control;
+use emu_guest::reg::{self, SPI_INTERP_CONTROL_0 as sprite, SPI_PS_INPUT_CNTL_0 as control};
 use emu_isa::{Interp, Op as Guest};
+use emu_spirv::spv::BuiltIn;
 
 use super::inputs::{BARYCENTRIC, CENTER, FLAT, Inputs, LINEAR, PARAMETER, PULL, VERTEX};
 use crate::error::{Result, host_lacks, unsupported};
 use crate::ir::{Builder, Op, Value};
+use crate::job::Job;
 use crate::lift::Lifter;
 use crate::stage::outputs::half_to_float;
 
@@ -94,7 +96,11 @@ impl Inputs {
 
     /// One channel of an attribute, or its default where the stage before has no such parameter.
     fn parameter(&mut self, lifter: &mut Lifter<'_, '_>, step: Interp, mode: u32) -> Value {
-        let (job, attribute) = (&mut *lifter.job, u32::from(step.attribute) % 32);
+        let attribute = u32::from(step.attribute) % 32;
+        if let Some(value) = sprite_coordinate(lifter, attribute, step.channel) {
+            return value;
+        }
+        let job = &mut *lifter.job;
         let location = job.field(control::OFFSET.plus(attribute));
         let flat = job.flag(control::FLAT_SHADE.plus(attribute));
         if location >= job.parameter_count() {
@@ -106,6 +112,36 @@ impl Inputs {
         self.modes[location as usize] |= 1 << mode;
         let vector = lifter.b.op_with(Op::Inputs, PARAMETER + 32 * mode + location, &[]);
         lifter.b.extract(vector, step.channel.into())
+    }
+}
+
+/// What replaces a channel of an attribute in a point sprite.
+fn sprite_coordinate(lifter: &mut Lifter<'_, '_>, attribute: u32, channel: u8) -> Option<Value> {
+    let (job, b) = (&mut *lifter.job, &mut *lifter.b);
+    if !(job.flag(control::PT_SPRITE_TEX.plus(attribute)) && job.flag(sprite::PNT_SPRITE_ENA) && draws_points(job)) {
+        return None;
+    }
+    let overrides =
+        [sprite::PNT_SPRITE_OVRD_X, sprite::PNT_SPRITE_OVRD_Y, sprite::PNT_SPRITE_OVRD_Z, sprite::PNT_SPRITE_OVRD_W];
+    match job.field(overrides[usize::from(channel)]) {
+        one @ (0 | 1) => Some(b.constant(one * 1f32.to_bits())),
+        axis @ (2 | 3) => {
+            let coordinates = b.op_with(Op::Inputs, BuiltIn::PointCoord as u32, &[]);
+            let along = b.extract(coordinates, axis - 2);
+            Some(if axis == 3 && job.flag(sprite::PNT_SPRITE_TOP_1) { b.fsub(1.0, along) } else { along })
+        }
+        _ => None,
+    }
+}
+
+/// Whether the primitives that reach the rasterizer are points.
+fn draws_points(job: &mut Job<'_>) -> bool {
+    if job.flag(reg::VGT_SHADER_STAGES_EN::GS_EN) {
+        job.field(reg::VGT_GS_OUT_PRIM_TYPE::OUTPRIM_TYPE) == 0
+    } else if job.flag(reg::VGT_SHADER_STAGES_EN::HS_EN) {
+        job.field(reg::VGT_TF_PARAM::TOPOLOGY) == 0
+    } else {
+        job.field(reg::VGT_PRIMITIVE_TYPE::PRIM_TYPE) == 1
     }
 }
 

@@ -125,6 +125,10 @@ impl Abi for Vertex<'_> {
                 let word = lifter.export_sources(export)[0];
                 let untouched = lifter.b.as_const(word).is_some_and(ngg::is_first_primitive);
                 let always = lifter.b.within(lifter.b.present(), lifter.active);
+                if untouched && !always {
+                    // A mask that was spilled across a loop is known only once the loop is seen to leave it alone.
+                    lifter.wait_for_loops(&[lifter.active])?;
+                }
                 if untouched && always { Ok(()) } else { self.ask_for_primitive() }
             }
             Fields::Export(export) => self.outputs.lift(lifter, export),

@@ -7,7 +7,7 @@ use super::descriptor::{Descriptor, Descriptors};
 use super::loops::Carried;
 use super::table::Table;
 use crate::error::{Result, past_limit, unsupported};
-use crate::ir::{Block, Class, Merge, Op, Value, nature};
+use crate::ir::{Block, Merge, Op, Value, nature};
 use crate::limits::{DESCRIPTOR_FORKS, DESCRIPTOR_NESTING};
 use crate::plan::Question;
 
@@ -203,8 +203,7 @@ impl Lifter<'_, '_> {
                 let is_header = matches!(self.b[inst.block].merge, Merge::Loop(_));
                 (is_header || self.b.predecessors(inst.block).len() == self.b.args(value).len()).then_some(value)
             }
-            // A float is what the register held before it held a descriptor or its address.
-            op if op.is(nature::CPU) && op.row().result != Class::F && depth != 0 => {
+            op if op.is(nature::CPU) && depth != 0 => {
                 self.b.args(value).iter().filter_map(|&arg| self.last_fork(arg, depth - 1)).max()
             }
             _ => None,

@@ -13,7 +13,7 @@ use crate::stage::Abi;
 pub(super) struct Blocks {
     /// By block: its label, once something needs one, and the label that it ends under.
     labels: Vec<[Id; 2]>,
-    /// By operand of a phi: its id, or for one that comes round a loop, where to write it.
+    /// By operand of a phi: its id, or for one that comes round a loop, where to write it. Or the phi's variable.
     incoming: Vec<u32>,
 }
 
@@ -22,6 +22,11 @@ pub(super) struct Masked {
     mask: Value,
     before: Id,
     after: Id,
+}
+
+/// Whether a phi goes through a variable. NVIDIA's driver 580 crashes on some phis of booleans, and miscompiles others.
+fn is_variable(class: Class) -> bool {
+    class == Class::B
 }
 
 impl Emitter<'_, '_> {
@@ -91,6 +96,15 @@ impl Emitter<'_, '_> {
         for &phi in self.schedule.phis(block) {
             let Ids { id, class, .. } = self.buffers.ids[phi.index()];
             let ty = self.type_of(class);
+            if is_variable(class) {
+                self.spirv.op_with_id(
+                    spv::Op::Load,
+                    ty,
+                    id,
+                    &[self.buffers.blocks.incoming[function.operand_index(phi, 0)]],
+                );
+                continue;
+            }
             operands.clear();
             for (edge, &from) in function.predecessors(block).iter().enumerate() {
                 let place = function.operand_index(phi, edge);
@@ -115,13 +129,16 @@ impl Emitter<'_, '_> {
         for &phi in phis {
             if self.class_of(phi) == Class::N {
                 let (id, class) = (self.spirv.id(), self.choose_class(phi, function.args(phi)));
+                let ty = self.type_of(class);
+                if is_variable(class) {
+                    self.buffers.blocks.incoming[function.operand_index(phi, 0)] = self.spirv.local(ty);
+                }
                 self.define(phi, id, class);
             }
-            let (arg, class) = (function.arg(phi, edge), self.class_of(phi));
-            let mut id = self.id(arg, class);
-            if from > to && function[arg].block < to && !matches!(function[arg].op, Op::Const | Op::Undef) {
-                // NVIDIA's driver 580 crashes on a phi that takes a value from before its loop round that loop.
-                id = self.op(spv::Op::CopyObject, class, &[id]);
+            let id = self.id(function.arg(phi, edge), self.class_of(phi));
+            if is_variable(self.class_of(phi)) {
+                self.spirv.op_void(spv::Op::Store, &[self.buffers.blocks.incoming[function.operand_index(phi, 0)], id]);
+                continue;
             }
             let incoming = &mut self.buffers.blocks.incoming[function.operand_index(phi, edge)];
             if from < to {

@@ -97,12 +97,6 @@ impl Emitter<'_, '_> {
             let Ids { id, class, .. } = self.buffers.ids[phi.index()];
             let ty = self.type_of(class);
             if is_variable(class) {
-                self.spirv.op_with_id(
-                    spv::Op::Load,
-                    ty,
-                    id,
-                    &[self.buffers.blocks.incoming[function.operand_index(phi, 0)]],
-                );
                 continue;
             }
             operands.clear();
@@ -116,6 +110,15 @@ impl Emitter<'_, '_> {
                 }
             }
             self.spirv.op_with_id(spv::Op::Phi, ty, id, &operands);
+        }
+        // Nothing may come between a block's phis.
+        for &phi in self.schedule.phis(block) {
+            let Ids { id, class, .. } = self.buffers.ids[phi.index()];
+            if is_variable(class) {
+                let (ty, variable) =
+                    (self.type_of(class), self.buffers.blocks.incoming[function.operand_index(phi, 0)]);
+                self.spirv.op_with_id(spv::Op::Load, ty, id, &[variable]);
+            }
         }
     }
 

@@ -146,6 +146,14 @@ impl Lifter<'_, '_> {
             let fixed = second.zip(last).ok_or_else(|| unsupported("a ring whose descriptor the GPU computes"))?;
             return Ok(self.ring_places(ring, terms, fixed, extent));
         }
+        // Scratch's address may have been spilled and reloaded on the way, but its last dword is made on the spot.
+        let per_lane = swizzled && last.is_some_and(|last| Descriptor::ADD_TID_ENABLE.of(last) != 0);
+        if per_lane
+            && second.is_none_or(|bits| Descriptor::STRIDE.of(bits) == 0)
+            && self.rsrc2(reg::rsrc2::SCRATCH_EN) != 0
+        {
+            return Ok(smallvec![self.scratch_place(operands)]);
+        }
         if let (Some(second), Some(last)) = (second, last) {
             let (stride, adds_lane) = (Descriptor::STRIDE.of(second), Descriptor::ADD_TID_ENABLE.of(last) != 0);
             let check = match (rdna, stride) {
@@ -154,9 +162,7 @@ impl Lifter<'_, '_> {
                 (false, _) if operands.indexed || adds_lane => INDEX_AND_OFFSET,
                 (false, _) => INDEX,
             };
-            if swizzled && adds_lane && stride == 0 && self.rsrc2(reg::rsrc2::SCRATCH_EN) != 0 {
-                return Ok(smallvec![self.scratch_place(operands)]);
-            } else if !swizzled && !adds_lane {
+            if !swizzled && !adds_lane {
                 if let Some(place) = self.sized_place(operands, extent, stride, check) {
                     return Ok(smallvec![place]);
                 }

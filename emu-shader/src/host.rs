@@ -65,6 +65,8 @@ pub struct Host {
     pub maximal_reconvergence: bool,
     /// A barrier can wait for one subgroup alone. Lavapipe's wait for the workgroup, but its subgroups run in step.
     pub subgroup_barriers: bool,
+    /// A triangle that leaves the viewport stays whole. Lavapipe cuts it up, which makes helper pixels inside it.
+    pub guard_band: bool,
     /// `VK_KHR_fragment_shader_barycentric`.
     pub barycentrics: bool,
     /// `VK_EXT_mesh_shader`.
@@ -117,6 +119,7 @@ impl Host {
             float_controls2: true,
             maximal_reconvergence: true,
             subgroup_barriers: true,
+            guard_band: true,
             barycentrics: true,
             mesh_shaders: true,
             stage_limits: StageLimits {

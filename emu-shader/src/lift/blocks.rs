@@ -81,7 +81,7 @@ impl Lifting {
         self.failed_at = Location::default();
         self.walk.also_written = RegSet::default();
         let (checkpoint, approximations) = (job.recorder.checkpoint(), job.shader.approximations.len());
-        let (mut found_code, mut loop_rounds) = (true, 0);
+        let (mut found_code, mut loop_rounds, mut runs_helpers) = (true, 0, false);
         for round in 0..JUMP_ROUNDS + LOOP_ROUNDS {
             if found_code {
                 // Not at first: a shader with just a fetch shader would be lifted whole twice.
@@ -100,7 +100,7 @@ impl Lifting {
             b.reset(program.wave.lanes(), nodes.len(), self.discovery.insts.len());
             b.has_derivatives = abi.shape() == Shape::Quad;
             let mut lifter = Lifter::new(b, job, program, abi.shape(), &mut self.discovery, self.walk.spare.pop())?;
-            lifter.may_defer = loop_rounds < LOOP_ROUNDS;
+            (lifter.may_defer, lifter.runs_helpers) = (loop_rounds < LOOP_ROUNDS, runs_helpers);
             let mut outcome = self.walk.run(&mut lifter, nodes, abi);
             if outcome.is_ok() && !(lifter.deferred.is_some() || lifter.found_code || self.walk.missed_write) {
                 outcome = lifter.close_descriptor_loops();
@@ -112,6 +112,9 @@ impl Lifting {
                 continue;
             }
             outcome?;
+            if lifter.should_run_helpers() && !std::mem::replace(&mut runs_helpers, true) {
+                continue;
+            }
             if lifter.deferred.is_none() {
                 return lifter.record_code();
             }
@@ -142,6 +145,8 @@ impl<'a, 'j> Lifter<'a, 'j> {
             location: Location::default(),
             code_end: 0,
             frame: 0,
+            runs_helpers: false,
+            misses_helpers: false,
             shared: 0..0,
             registers: registers.unwrap_or_default(),
             bases: vec![None; discovery.segments().len()],

@@ -5,7 +5,8 @@ use emu_isa::{Dpp8, Dpp16, Fields, Form, Op as Guest, Operand, Type};
 
 use super::{Lifter, Reg};
 use crate::error::{Result, unsupported};
-use crate::ir::{Builder, IntoValue, Op, Value};
+use crate::ir::{Builder, IntoValue, Op, Value, flag, nature};
+use crate::stage::Shape;
 
 impl Builder {
     /// The number of bits of a mask that lie below this lane: of its low half, or of its high half.
@@ -32,7 +33,7 @@ impl Builder {
 
     /// A boolean in another lane.
     fn move_boolean(&mut self, holds: Value, moved: impl FnOnce(&mut Self, Value) -> Value) -> Value {
-        if self[holds].has(crate::ir::flag::UNIFORM) {
+        if self[holds].has(flag::UNIFORM) {
             return holds;
         }
         let number = self.one_if(holds);
@@ -128,13 +129,24 @@ impl Lifter<'_, '_> {
         }
     }
 
+    /// Where the host makes helpers that the guest does not have, a quad read without them would draw a seam.
+    /// A helper's atomics give it no result, so a shader that has any is left as it is.
+    pub(super) fn should_run_helpers(&self) -> bool {
+        let has_atomics = || self.b.effects.iter().any(|&effect| self.b[effect].op.is(nature::READS));
+        self.misses_helpers && !self.job.host.guard_band && !has_atomics()
+    }
+
     /// A register by a route, and whether the lane that it came from is active.
     fn fetch(&mut self, operand: Operand, route: Route) -> (Value, Value) {
         let (mut value, exec) = (self.read_whole(operand), self.exec());
         let whole_quads = matches!(route, Route::Quad(_))
-            && (self.b[exec].op == Op::QuadAny || exec == self.b.present() && self.shape == crate::stage::Shape::Quad);
+            && (self.b[exec].op == Op::QuadAny || exec == self.b.present() && self.shape == Shape::Quad);
         if whole_quads {
             value = self.b.narrow(value, exec);
+        } else if matches!(route, Route::Quad(_)) && self.shape == Shape::Quad {
+            let launched = self.b.launched();
+            self.misses_helpers |=
+                exec != Value::TRUE && (self.b.within(exec, launched) || self.b[exec].has(flag::OPEN));
         }
         let active = if whole_quads { Value::TRUE } else { self.b.move_boolean(exec, |b, bit| route.fetch(b, bit)) };
         (route.fetch(self.b, value), active)

@@ -38,6 +38,10 @@ pub(crate) struct Lifter<'a, 'j> {
     /// The wave ends at a barrier, since what follows runs in a later stage of the host.
     pub ends_at_barrier: bool,
     ended: bool,
+    /// A pixel shader's helpers are launched as if they were live.
+    pub runs_helpers: bool,
+    /// A pixel has read its quad while the helpers were off.
+    misses_helpers: bool,
     location: Location,
     /// Where the decoded instructions of the block end.
     code_end: u32,

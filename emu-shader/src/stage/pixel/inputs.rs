@@ -40,7 +40,12 @@ pub(super) struct Inputs {
 impl Inputs {
     pub fn launch(lifter: &mut Lifter<'_, '_>) -> Self {
         let (present, helper) = (lifter.b.present(), boolean(lifter.b, BuiltIn::HelperInvocation));
-        let launched = lifter.b.without(present, helper);
+        let launched = if lifter.runs_helpers { present } else { lifter.b.without(present, helper) };
+        if lifter.runs_helpers {
+            lifter.approximate(
+                "the host cuts triangles at the viewport, so helper pixels run as live ones for quad reads",
+            );
+        }
         lifter.b.set_launch(present, launched);
         lifter.set_exec(launched);
         let [placed, filled] =

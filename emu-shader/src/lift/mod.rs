@@ -67,6 +67,7 @@ impl Lifter<'_, '_> {
     #[inline]
     fn instruction(&mut self, abi: &mut dyn Abi) -> Result {
         match self.inst.op.family() {
+            Family::Vop2 if self.plain_float() => Ok(()),
             Family::Sop1 | Family::Sop2 | Family::Sopc | Family::Sopk => {
                 if self.mask_instruction() || self.scalar_control()? { Ok(()) } else { self.scalar_alu() }
             }

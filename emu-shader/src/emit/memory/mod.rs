@@ -92,6 +92,9 @@ impl<'a> Emitter<'a, '_> {
     pub(super) fn survey_memory(&mut self) -> Result {
         for &value in &self.schedule.order {
             let inst = &self.function[value];
+            if !matches!(inst.op.row().emit, Emit::Own(_)) {
+                continue;
+            }
             self.memory.ordered |= matches!(inst.op, Op::Barrier | Op::Atomic) || inst.has(flag::FENCED);
             match inst.op {
                 op if !matches!(op.row().emit, Emit::Own(Owner::Memory)) => {}

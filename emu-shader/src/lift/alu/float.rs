@@ -3,13 +3,13 @@
 use std::f64::consts::TAU;
 
 use emu_guest::Stage;
-use emu_isa::{Op as Guest, Type};
+use emu_isa::{Fields, Form, Op as Guest, Operand, Type, Vector};
 
 use super::Context;
 use super::floats::{Floats, Format};
 use crate::error::{Result, unsupported};
 use crate::ir::{Class, Op, Value};
-use crate::lift::Lifter;
+use crate::lift::{Lifter, Reg};
 
 /// A source of a minimum or maximum, and whether it is a NaN that IEEE mode passes on.
 #[derive(Clone, Copy)]
@@ -196,22 +196,49 @@ impl Lifter<'_, '_> {
                 ty => self.float_source(context, index, ty),
             };
         }
-        let result = self.float_result(context, format, sources)?;
+        let result =
+            self.common_float_result(sources).map_or_else(|| self.rarer_float_result(context, format, sources), Ok)?;
         self.write_float(context, signature.dst, result);
         Ok(())
     }
 
+    /// Lifts the instruction if it is a short sum or product, as half of all instructions are.
     #[inline(always)]
-    fn float_result(&mut self, context: &Context, format: Format, sources @ [x, y, _]: [Value; 3]) -> Result<Value> {
+    pub(in crate::lift) fn plain_float(&mut self) -> bool {
         use Guest::*;
-        Ok(match self.inst.op {
+        let op = self.inst.op;
+        if !matches!(op, v_mul_f32 | v_add_f32 | v_sub_f32 | v_subrev_f32 | v_mac_f32 | v_fmac_f32)
+            || !matches!(self.inst.fields, Fields::Vector(Vector { form: Form::Short, .. }))
+            || !self.has_plain_singles()
+        {
+            return false;
+        }
+        let ([first, Operand::Vgpr(second), ..], Operand::Vgpr(result)) = (self.inst.src, self.inst.dst) else {
+            return false;
+        };
+        let result = Reg::vgpr(result.into());
+        let (x, y) = (self.read(first, Type::F32), self.b.narrow(self.get(Reg::vgpr(second.into())), self.active));
+        let z = if matches!(op, v_mac_f32 | v_fmac_f32) {
+            self.b.narrow(self.get(result), self.active)
+        } else {
+            Value::UNDEF
+        };
+        let Some(value) = self.common_float_result([x, y, z]) else { return false };
+        self.write_lanes(result, self.active, value);
+        true
+    }
+
+    #[inline(always)]
+    fn common_float_result(&mut self, sources @ [x, y, _]: [Value; 3]) -> Option<Value> {
+        use Guest::*;
+        Some(match self.inst.op {
             v_mul_f32 => self.b.arithmetic(Op::FMul, [x, y]),
             v_add_f32 => self.b.float_sum(x, y),
             v_sub_f32 => self.b.float_difference(x, y),
             v_subrev_f32 => self.b.float_difference(y, x),
             v_mad_f32 | v_mac_f32 | v_madmk_f32 | v_madak_f32 => self.multiply_then_add(sources),
             v_fma_f32 | v_fmac_f32 | v_fmamk_f32 | v_fmaak_f32 => self.b.arithmetic(Op::Fma, sources),
-            _ => return self.rarer_float_result(context, format, sources),
+            _ => return None,
         })
     }
 

@@ -78,6 +78,15 @@ impl Lifter<'_, '_> {
         Ok(())
     }
 
+    /// Whether an f32 operation needs nothing from the mode that an earlier one has not seen to.
+    #[inline]
+    pub(super) fn has_plain_singles(&self) -> bool {
+        let modes = &self.modes;
+        modes.register == self.get(Reg::MODE)
+            && modes.checked >> Format::Single as u8 & 1 != 0
+            && !modes.host_keeps_singles
+    }
+
     #[cold]
     fn check_mode(&mut self, format: Format) -> Result {
         let (register, host, launch) = (self.get(Reg::MODE), self.job.host, self.initial_mode());

@@ -26,7 +26,7 @@ fn the_listed_captures_pass_without_a_validation_message() {
 
 /// The validation layer has checked the modules for this machine's device. These are for a desktop GPU.
 #[test]
-fn their_modules_for_a_desktop_gpu_pass_spirv_val() {
+fn their_modules_for_a_desktop_gpu_are_valid_and_disassemble() {
     let folder = tempfile::tempdir().unwrap();
     let mut translator = Translator::new();
     for name in listed() {
@@ -34,6 +34,7 @@ fn their_modules_for_a_desktop_gpu_pass_spirv_val() {
         let shaders = state.translate(&mut translator, &Host::desktop(32), &Options::default());
         let shaders = shaders.unwrap_or_else(|error| panic!("{name}: {error}"));
         for module in shaders.iter().flat_map(|shader| &shader.modules) {
+            emu_spirv_check::assert_disassembles_like_spirv_dis(&module.words);
             let file = format!("{}.{:?}.spv", name.replace('/', "."), module.stage);
             std::fs::write(folder.path().join(file), bytemuck::cast_slice(&module.words)).unwrap();
         }

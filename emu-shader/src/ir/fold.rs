@@ -95,6 +95,7 @@ impl Builder {
     #[inline(always)]
     fn fold_integer(&mut self, op: Op, args: &[Value]) -> Option<Value> {
         match (op, args) {
+            (Op::Xor, &[a, b]) if let Some(other) = self.undo_xor(a, b).or_else(|| self.undo_xor(b, a)) => Some(other),
             (Op::Not, &[a]) => self.match_op(a, Op::Not).map(|[inner]| inner),
             (Op::UBfe | Op::SBfe, &[a, offset, width]) => self.fold_field(op, a, offset, width),
             (_, &[a, b]) => match self.as_const(b) {
@@ -107,6 +108,12 @@ impl Builder {
 
     fn is_negation(&self, value: Value) -> bool {
         matches!(self.match_op(value, Op::Sub), Some([Value::ZERO, _]))
+    }
+
+    /// Compilers swap scalar registers, descriptors among them, with three exclusive ors.
+    fn undo_xor(&self, mixed: Value, part: Value) -> Option<Value> {
+        let [x, y] = self.match_op(mixed, Op::Xor)?;
+        (x == part).then_some(y).or((y == part).then_some(x))
     }
 
     fn fold_pair(&mut self, op: Op, a: Value, b: Value) -> Option<Value> {
@@ -248,5 +255,20 @@ impl Builder {
             Op::ReadFirst => bits(1),
             _ => u32::MAX,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn three_exclusive_ors_swap() {
+        let mut b = Builder::default();
+        b.reset(64, 1, 0);
+        let (descriptor, computed) = (b.op_with(Op::Register, 0, &[]), b.op(Op::GroupId, &[]));
+        let mixed = b.xor(descriptor, computed);
+        let second = b.xor(mixed, computed);
+        assert_eq!([second, b.xor(mixed, second)], [descriptor, computed]);
     }
 }

@@ -71,8 +71,14 @@ pub fn has_work(b: &Builder, schedule: &Schedule) -> bool {
 /// An operation between lanes whose result is computed with. Such code is hardly ever in lane form, so it is not tried.
 fn plain_traffic(function: &Function, schedule: &Schedule) -> Option<Obstacle> {
     let is_traffic = |&value: &Value| function[value].op.is(nature::TRAFFIC) && schedule.wanted(value).is_some();
-    let first = schedule.order.iter().copied().take_while(|_| schedule.natures & nature::TRAFFIC != 0).find(is_traffic);
-    first.map(|value| Obstacle(value, "its result in other lanes is used"))
+    let first =
+        schedule.order.iter().copied().take_while(|_| schedule.natures & nature::TRAFFIC != 0).find(is_traffic)?;
+    // A compare makes a ballot, but it is the instruction that counts its bits that needs the other lanes.
+    let mut users = schedule.order.iter().copied().filter(|&user| function.args(user).contains(&first));
+    let counter = users.next().filter(|_| function[first].op == Op::Ballot);
+    Some(counter.map_or(Obstacle(first, "its result in other lanes is used"), |user| {
+        Obstacle(user, "it reads a lane mask as a number")
+    }))
 }
 
 impl LaneForm {

@@ -88,9 +88,12 @@ pub struct Access {
 }
 
 impl Access {
+    /// The bit of the immediate that holds `coherent`.
+    pub const COHERENT: u32 = 1 << 31;
+
     #[inline]
     pub fn encode(self) -> u32 {
-        let flags = u32::from(self.unaligned) << 7 | u32::from(self.coherent) << 31;
+        let flags = u32::from(self.unaligned) << 7 | (u32::from(self.coherent) * Self::COHERENT);
         self.bytes | self.offset << 8 | (self.atomic as u32) << 24 | flags
     }
 
@@ -101,7 +104,7 @@ impl Access {
             offset: imm >> 8 & 0xffff,
             unaligned: imm >> 7 & 1 != 0,
             atomic: Atomic::ALL[(imm >> 24 & 31) as usize],
-            coherent: imm >> 31 != 0,
+            coherent: imm & Self::COHERENT != 0,
         }
     }
 

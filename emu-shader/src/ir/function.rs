@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut, Range};
 
-use super::Op;
+use super::{Op, nature};
 
 /// An instruction, and its result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -175,6 +175,12 @@ impl Function {
     #[inline]
     pub fn arg(&self, value: Value, index: usize) -> Value {
         self.operands[self[value].first as usize + index]
+    }
+
+    /// The first operand that is not a mask: the resource or the address of an access.
+    #[inline]
+    pub fn arg_after_mask(&self, value: Value) -> Value {
+        self.arg(value, usize::from(self[value].op.is(nature::MASKED)))
     }
 
     /// The first `N` operands, if the value is the result of `op`.

@@ -12,8 +12,6 @@ use crate::ir::{Access, Atomic, Block, Builder, Exit, Function, Merge, Op, Value
 
 /// The accesses that are told apart. Past this many, any access is taken to conflict.
 const REMEMBERED: usize = 24;
-/// The bit of a load's immediate that says that the guest expects to see other lanes' stores.
-const COHERENT: u32 = 1 << 31;
 
 /// Something that lanes must reach together, but may not.
 pub(super) struct Misplaced {
@@ -173,7 +171,7 @@ impl Hazards {
             .copied()
             .filter(|&earlier| conflict(function, schedule, &mut self.overlap, earlier, access))
             .partition(before_fork);
-        if !inner.is_empty() && (function[access].op.is(nature::LDS) || function[access].imm & COHERENT != 0) {
+        if !inner.is_empty() && (function[access].op.is(nature::LDS) || function[access].imm & Access::COHERENT != 0) {
             self.misplaced.push(access);
         } else if !outer.is_empty() {
             pending.retain(|earlier| !before_fork(earlier));
@@ -205,7 +203,6 @@ fn is_ordered(function: &Function, schedule: &Schedule, atomics: [Value; 2]) -> 
 fn conflict(function: &Function, schedule: &Schedule, overlap: &mut Overlap, earlier: Value, later: Value) -> bool {
     let (first, second) = (function[earlier].op, function[later].op);
     let atomic = |op: Op| op.is(nature::READS) && op.is(nature::EFFECT);
-    let operand = |access: Value| function.arg(access, usize::from(function[access].op.is(nature::MASKED)));
     if earlier == Value::UNDEF {
         true
     } else if first.is(nature::LDS) != second.is(nature::LDS)
@@ -219,7 +216,7 @@ fn conflict(function: &Function, schedule: &Schedule, overlap: &mut Overlap, ear
     } else if first.is(nature::LDS) {
         (first.is(nature::EFFECT) || second.is(nature::EFFECT)) && overlap.between_lanes(function, [earlier, later])
     } else {
-        let [one, other] = [earlier, later].map(operand);
+        let [one, other] = [earlier, later].map(|access| function.arg_after_mask(access));
         second.is(nature::READS) && (one == other || !function.is_planned(one) || !function.is_planned(other))
     }
 }

@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Access, Function, Op, Value, flag, nature};
+use crate::ir::{Access, Function, Op, Value, flag};
 
 /// How many operations an address is followed back through.
 const STEPS: u32 = 40;
@@ -86,8 +86,7 @@ impl Overlap {
     }
 
     pub fn between_lanes(&mut self, function: &Function, accesses: [Value; 2]) -> bool {
-        let addresses =
-            accesses.map(|access| function.arg(access, usize::from(function[access].op.is(nature::MASKED))));
+        let addresses = accesses.map(|access| function.arg_after_mask(access));
         let [one, other] = accesses.map(|access| Access::decode(function[access].imm));
         let [first, second] = addresses.map(|address| self.of(function, address));
         // An access may be rounded down to its size.

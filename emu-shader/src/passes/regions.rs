@@ -31,7 +31,6 @@ pub struct Regions {
     pub of: Vec<Region>,
     /// By block, the innermost loop that it is laid out in. Outside loops, one that never ends.
     pub around: Vec<Loop>,
-    pub has_loops: bool,
     joins: Vec<Block>,
 }
 
@@ -42,14 +41,13 @@ impl Regions {
         self.of.resize(function.blocks.len(), Region::default());
         self.around.clear();
         self.joins.clear();
-        self.has_loops = false;
         let mut around = NO_LOOP;
         for block in function.block_ids() {
             if block == around.end {
                 around = self.outer(around);
             }
             if let Merge::Loop(end) = function[block].merge {
-                (around, self.has_loops) = (Loop { header: block, end }, true);
+                around = Loop { header: block, end };
             }
             self.around.push(around);
             if let Exit::Branch(..) = function[block].exit {

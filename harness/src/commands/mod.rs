@@ -103,7 +103,7 @@ pub struct Global {
 impl Global {
     /// The device that these options choose.
     pub fn device(&self, validate: bool) -> DeviceOptions {
-        DeviceOptions { choice: self.device.clone(), validate, without: self.without.clone() }
+        DeviceOptions { choice: self.device.clone(), validate, without: self.without.clone(), statistics: false }
     }
 
     /// Creates the file that `--json` names.

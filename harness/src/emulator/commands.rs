@@ -50,11 +50,22 @@ impl<'a> Commands<'a> {
     }
 
     pub fn submit_and_wait(&self) -> Result<(), RunError> {
+        self.end()?;
+        self.run()
+    }
+
+    pub fn end(&self) -> Result<(), RunError> {
+        // SAFETY: the buffer is recording, outside a render pass.
+        Ok(unsafe { self.device.handle().end_command_buffer(self.buffer) }?)
+    }
+
+    /// Submits the ended buffer and waits for it. It can be run again.
+    pub fn run(&self) -> Result<(), RunError> {
         let vulkan = self.device.handle();
         let buffers = [self.buffer];
         // SAFETY: the queue is locked for the submission, and the caller keeps all that the commands use.
         unsafe {
-            vulkan.end_command_buffer(self.buffer)?;
+            vulkan.reset_fences(&[self.fence])?;
             let submits = [vk::SubmitInfo::default().command_buffers(&buffers)];
             vulkan.queue_submit(*lock(&self.device.queue), &submits, self.fence)?;
             Ok(vulkan.wait_for_fences(&[self.fence], true, u64::MAX)?)

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_void};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use ash::{ext, vk};
+use ash::{ext, khr, vk};
 use emu_gpu::{Config, Features, Service};
 use emu_shader::Host;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
@@ -19,6 +19,8 @@ pub struct DeviceOptions {
     pub validate: bool,
     /// Names of [`Features`] to leave off.
     pub without: Vec<String>,
+    /// Requires `VK_KHR_pipeline_executable_properties`.
+    pub statistics: bool,
 }
 
 /// Why no device could be opened.
@@ -36,6 +38,9 @@ pub enum DeviceError {
     /// [`DeviceOptions::without`] has a name that is no optional feature.
     #[error("unknown feature {0:?}; the optional features are {1}")]
     UnknownFeature(String, String),
+    /// [`DeviceOptions::statistics`] was asked for, and the driver has none.
+    #[error("{0} lacks VK_KHR_pipeline_executable_properties")]
+    NoStatistics(String),
     /// The driver refused.
     #[error("no usable Vulkan device: {0}")]
     Vulkan(#[from] vk::Result),
@@ -186,8 +191,20 @@ impl Device {
             })? = false;
         }
         let mut request = features.request();
-        let extensions = Vec::from_iter(request.extensions().iter().map(|name| name.as_ptr()));
+        let mut extensions = Vec::from_iter(request.extensions().iter().map(|name| name.as_ptr()));
         let mut chain = request.features();
+        let mut reports = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default();
+        if options.statistics {
+            let wanted = khr::pipeline_executable_properties::NAME;
+            // SAFETY: the physical device is the instance's own.
+            let offered = unsafe { instance.handle.enumerate_device_extension_properties(physical) }?;
+            if !offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(wanted)) {
+                return Err(DeviceError::NoStatistics(name));
+            }
+            extensions.push(wanted.as_ptr());
+            reports.pipeline_executable_info = vk::TRUE;
+            chain = chain.push_next(&mut reports);
+        }
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];
         let info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)

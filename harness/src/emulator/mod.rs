@@ -15,6 +15,7 @@ mod resources;
 mod samples;
 mod source;
 mod source_run;
+mod statistics;
 mod timing;
 
 use std::sync::{Arc, Mutex};
@@ -28,6 +29,7 @@ use gcn2vk_capture::{Capture, Image, Mismatch, Region};
 pub use device::{Device, DeviceError, DeviceOptions};
 pub use replay::replay;
 pub use source::SourceScene;
+pub use statistics::MachineCode;
 pub use timing::{GpuTimes, time_on_gpu};
 
 use crate::memory::Memory;

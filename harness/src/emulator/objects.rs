@@ -36,6 +36,7 @@ impl<'a> Objects<'a> {
         texels(BufferViewCreateInfo) -> BufferView: create_buffer_view, destroy_buffer_view;
         queries(QueryPoolCreateInfo) -> QueryPool: create_query_pool, destroy_query_pool;
         view(ImageViewCreateInfo) -> ImageView: create_image_view, destroy_image_view;
+        cache(PipelineCacheCreateInfo) -> PipelineCache: create_pipeline_cache, destroy_pipeline_cache;
         module(ShaderModuleCreateInfo) -> ShaderModule: create_shader_module, destroy_shader_module;
         pool(DescriptorPoolCreateInfo) -> DescriptorPool: create_descriptor_pool, destroy_descriptor_pool;
         layout(PipelineLayoutCreateInfo) -> PipelineLayout: create_pipeline_layout, destroy_pipeline_layout;

@@ -156,9 +156,14 @@ impl<'a> Resources<'a> {
         vk::DescriptorBufferInfo { buffer: buffer.handle, offset: 0, range: buffer.size }
     }
 
-    /// A buffer of the command's own.
+    /// A buffer of the command's own, in the GPU's memory. Call it outside a render pass.
     pub fn stream(&mut self, bytes: &[u8]) -> Result<vk::DescriptorBufferInfo, RunError> {
-        Ok(self.keep(Buffer::with_bytes(self.device, bytes)?))
+        let staging = Buffer::with_bytes(self.device, bytes)?;
+        let buffer = Buffer::new(self.device, staging.size, MemoryLocation::GpuOnly)?;
+        self.commands.copy(&staging, 0, &buffer, 0, staging.size);
+        self.commands.barrier();
+        self.extra.0.push(staging);
+        Ok(self.keep(buffer))
     }
 
     /// A view of the capture's image `index`, cut to the levels and layers that the image has.

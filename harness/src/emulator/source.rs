@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use ash::vk;
 use emu_gpu::state::FixedState;
+use emu_shader::{Host, Shader};
 use serde::Deserialize;
 
 use super::Device;
@@ -41,7 +42,7 @@ struct Attribute {
 }
 
 /// A scene's shaders and layout, as the recorder's `export.py` wrote them.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct SourceScene {
     stages: BTreeMap<String, u32>,
     pub(super) bindings: Vec<Binding>,
@@ -53,13 +54,20 @@ pub struct SourceScene {
     buffers: Vec<VertexBuffer>,
     attributes: Vec<Attribute>,
     #[serde(skip)]
-    modules: Vec<Vec<u32>>,
+    modules: Vec<Module>,
+}
+
+struct Module {
+    stage: vk::ShaderStageFlags,
+    words: Vec<u32>,
+    subgroup_size: Option<u32>,
 }
 
 pub(super) struct SourcePipeline<'a> {
     pub handle: vk::Pipeline,
     pub layout: vk::PipelineLayout,
     pub sets: Vec<vk::DescriptorSetLayout>,
+    pub cache: vk::PipelineCache,
     took: Duration,
     _objects: Objects<'a>,
 }
@@ -74,9 +82,10 @@ impl SourceScene {
         let read = || {
             let mut scene: Self = serde_json::from_slice(&std::fs::read(&path)?)?;
             ensure!(!scene.stages.is_empty() && scene.bindings.iter().all(|it| it.set < SETS), "not a scene's layout");
-            for stage in scene.stages.keys() {
+            for (stage, &flag) in &scene.stages {
                 let bytes = std::fs::read(folder.join(format!("{name}.{stage}.spv")))?;
-                scene.modules.push(emu_shader::spirv::words_from_bytes(&bytes)?);
+                let words = emu_shader::spirv::words_from_bytes(&bytes)?;
+                scene.modules.push(Module { stage: vk::ShaderStageFlags::from_raw(flag), words, subgroup_size: None });
             }
             scene.data = std::fs::read(folder.join(format!("{name}.bin")))?;
             Ok(Some(scene))
@@ -84,15 +93,35 @@ impl SourceScene {
         read().with_context(|| path.display().to_string())
     }
 
+    /// Our shaders, to be compiled in the same way. They cannot be run.
+    pub fn of_shaders(shaders: &[Shader], host: &Host) -> Self {
+        let mut scene = Self { push_bytes: host.push_constant_bytes, ..Self::default() };
+        for shader in shaders {
+            let mut stages = 0;
+            for module in &shader.modules {
+                let (stage, words) = (emu_gpu::stage_flag(module.stage), module.words.clone());
+                let subgroup_size = module.subgroup_size.filter(|_| host.subgroup_sizes[0] != host.subgroup_sizes[1]);
+                scene.modules.push(Module { stage, words, subgroup_size });
+                stages |= stage.as_raw();
+            }
+            scene.bindings.extend((0..).zip(&shader.resources).map(|(binding, resource)| {
+                let (kind, count) = emu_gpu::descriptors(resource);
+                Binding { set: shader.part.set(), binding, kind: kind.as_raw(), count, stages }
+            }));
+        }
+        scene
+    }
+
     /// The time that the driver takes to make the modules and one whole pipeline. `state` is that of the scene's draw.
     pub fn compile(&self, device: &Device, state: Option<&FixedState>) -> Result<Duration, vk::Result> {
-        Ok(self.build(device, state)?.took)
+        Ok(self.build(device, state, false)?.took)
     }
 
     pub(super) fn build<'a>(
         &self,
         device: &'a Device,
         state: Option<&FixedState>,
+        statistics: bool,
     ) -> Result<SourcePipeline<'a>, vk::Result> {
         let mut objects = Objects::new(device);
         let sets = self.bindings.iter().map(|binding| binding.set + 1).max().unwrap_or(0);
@@ -112,32 +141,40 @@ impl SourceScene {
         let ranges = Vec::from_iter((self.push_bytes > 0).then_some(pushed));
         let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&layouts).push_constant_ranges(&ranges);
         // SAFETY: as above.
-        let layout = unsafe { objects.layout(&info) }?;
+        let (layout, cache) = unsafe { (objects.layout(&info)?, objects.cache(&Default::default())?) };
+        let flags = if statistics { vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR } else { Default::default() };
+        let required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
+        let mut sizes = Vec::from_iter(
+            self.modules.iter().map(|it| it.subgroup_size.map(|size| required.required_subgroup_size(size))),
+        );
 
         let started = Instant::now();
         let mut stages = Vec::new();
-        for (&flag, words) in self.stages.values().zip(&self.modules) {
-            // SAFETY: the module is glslang's.
+        for (Module { stage, words, .. }, size) in self.modules.iter().zip(&mut sizes) {
+            // SAFETY: the module is glslang's or the translator's.
             let module = unsafe { objects.module(&vk::ShaderModuleCreateInfo::default().code(words)) }?;
-            let stage = vk::PipelineShaderStageCreateInfo::default().stage(vk::ShaderStageFlags::from_raw(flag));
-            stages.push(stage.module(module).name(c"main"));
+            let stage = vk::PipelineShaderStageCreateInfo::default().stage(*stage).module(module).name(c"main");
+            stages.push(size.as_mut().map_or(stage, |size| stage.push_next(size)));
         }
         let handle = objects.pipeline(match state {
-            Some(state) => self.graphics(device, &stages, layout, state),
+            Some(state) => {
+                let info = vk::GraphicsPipelineCreateInfo::default().flags(flags).stages(&stages).layout(layout);
+                self.graphics(device, cache, info, state)
+            }
             None => {
-                let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(layout);
+                let info = vk::ComputePipelineCreateInfo::default().flags(flags).stage(stages[0]).layout(layout);
                 // SAFETY: the layout is the module's own.
-                unsafe { device.handle().create_compute_pipelines(Default::default(), &[info], None) }
+                unsafe { device.handle().create_compute_pipelines(cache, &[info], None) }
             }
         })?;
-        Ok(SourcePipeline { took: started.elapsed(), handle, layout, sets: layouts, _objects: objects })
+        Ok(SourcePipeline { took: started.elapsed(), handle, layout, cache, sets: layouts, _objects: objects })
     }
 
     fn graphics(
         &self,
         device: &Device,
-        stages: &[vk::PipelineShaderStageCreateInfo<'_>],
-        layout: vk::PipelineLayout,
+        cache: vk::PipelineCache,
+        shaders: vk::GraphicsPipelineCreateInfo<'_>,
         FixedState { topology, raster, multisample, depth, color }: &FixedState,
     ) -> Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)> {
         let buffers =
@@ -174,15 +211,16 @@ impl SourceScene {
             vk::DynamicState::VIEWPORT_WITH_COUNT,
             vk::DynamicState::SCISSOR_WITH_COUNT,
             vk::DynamicState::BLEND_CONSTANTS,
-            vk::DynamicState::PRIMITIVE_RESTART_ENABLE,
             vk::DynamicState::DEPTH_WRITE_ENABLE,
+            vk::DynamicState::PRIMITIVE_RESTART_ENABLE,
         ];
-        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
+        let is_mesh = self.modules.iter().any(|module| module.stage == vk::ShaderStageFlags::MESH_EXT);
+        let dynamic = vk::PipelineDynamicStateCreateInfo::default()
+            .dynamic_states(&dynamic[..dynamic.len() - usize::from(is_mesh)]);
         let mut formats = vk::PipelineRenderingCreateInfo::default()
             .color_attachment_formats(&color.formats[..color.count])
             .depth_attachment_format(depth.depth_format);
-        let mut info = vk::GraphicsPipelineCreateInfo::default()
-            .stages(stages)
+        let mut info = shaders
             .vertex_input_state(&input)
             .input_assembly_state(&assembly)
             .viewport_state(&viewport)
@@ -191,12 +229,11 @@ impl SourceScene {
             .depth_stencil_state(&tests)
             .color_blend_state(&blend)
             .dynamic_state(&dynamic)
-            .layout(layout)
             .push_next(&mut formats);
         if topology.patch_points != 0 {
             info = info.tessellation_state(&patches);
         }
         // SAFETY: `info` points to live values, and describes the pipeline that the recorder ran.
-        unsafe { device.handle().create_graphics_pipelines(Default::default(), &[info], None) }
+        unsafe { device.handle().create_graphics_pipelines(cache, &[info], None) }
     }
 }

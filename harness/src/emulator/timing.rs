@@ -1,60 +1,118 @@
 //! The GPU's time for a capture, and for the shaders that it was compiled from.
 
+use std::sync::Mutex;
+
 use ash::vk;
-use emu_gpu::{Service, Wait};
+use emu_gpu::{Prepared, Service, Wait};
+use emu_shader::WaveForm;
 use gcn2vk_capture::{Capture, Target};
 
 use super::commands::Commands;
+use super::device::lock;
 use super::objects::Objects;
 use super::replay::{launch, prepare};
 use super::resources::Resources;
+use super::source::SourcePipeline;
+use super::source_run::Bound;
 use super::{Device, RunError, SourceScene};
 use crate::memory::Memory;
 
-/// The least work between two timestamps, in microseconds.
+/// The work grows until each side takes this many microseconds, or one takes [`MOST_TIME`].
 const LEAST_TIME: f64 = 1000.0;
-const MOST_REPEATS: u32 = 4096;
+const MOST_TIME: f64 = 30_000.0;
+/// Contention can make time grow faster than the work, so that grows in steps.
+const MOST_GROWTH: f64 = 16.0;
+const MOST_DRAWS: u32 = 1 << 14;
+const MOST_DISPATCHES: u32 = 64;
+/// The workgroups that every device can launch along z.
+const MOST_LAYERS: u32 = 65_535;
 
-/// Microseconds for one command, from each round.
+/// Microseconds for one copy of a command, from each round.
 #[derive(Clone, Debug, Default)]
 pub struct GpuTimes {
-    /// How often the command ran between two timestamps.
-    pub repeats: u32,
+    /// The copies of the command between two timestamps.
+    pub copies: u32,
+    /// The dearest wave form among our shaders.
+    pub form: WaveForm,
     /// With our pipeline.
     pub ours: Vec<f64>,
     /// With the scene's own shaders, if they can be run.
     pub source: Vec<f64>,
 }
 
-/// Times our optimised pipeline and the source's in turn, each on fresh data.
-pub fn time_on_gpu(
-    device: &Device,
-    service: &Service,
-    capture: &Capture,
-    scene: Option<&SourceScene>,
-    rounds: u32,
-) -> Result<GpuTimes, RunError> {
-    let (memory, mut context) = (Memory::new(&capture.memory), service.context(capture.isa));
-    prepare(device, &mut context, capture, &memory, Wait::Forever)?;
-    service.wait_idle();
-    let (mut prepared, groups) = prepare(device, &mut context, capture, &memory, Wait::Forever)?;
-    let (state, vulkan) = (prepared.state(), device.handle());
-    let source = scene.and_then(|scene| Some((scene, scene.run.as_ref()?)));
-    let pipeline = source.map(|(scene, _)| scene.build(device, state.map(|(fixed, _)| fixed))).transpose()?;
-    let mut objects = Objects::new(device);
-    let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(2);
-    // SAFETY: a queue that draws has timestamps.
-    let queries = unsafe { objects.queries(&info) }?;
+/// How a command is multiplied.
+#[derive(Clone, Copy)]
+struct Scale {
+    /// The workgroups of each dispatch.
+    groups: [u32; 3],
+    /// How often the command is recorded.
+    repeats: u32,
+    copies: u32,
+}
 
-    // Without `repeats` it is one plain run, whose targets are checked.
-    let mut sample = |theirs: bool, repeats: Option<u32>| {
-        let commands = Commands::begin(device)?;
-        let mut resources = Resources::upload(device, &commands, &memory, &capture.images, &prepared, groups)?;
+/// A command, and both of its pipelines.
+struct Subject<'a> {
+    device: &'a Device,
+    capture: &'a Capture,
+    memory: &'a Memory,
+    groups: [u32; 3],
+    source: Option<(&'a SourceScene, &'a SourcePipeline<'a>)>,
+}
+
+/// Recorded commands that upload fresh data and run the command between two timestamps.
+struct Sample<'a> {
+    commands: &'a Commands<'a>,
+    queries: vk::QueryPool,
+    resources: Resources<'a>,
+    _kept: (Objects<'a>, Option<Bound<'a>>),
+}
+
+impl Sample<'_> {
+    /// Runs the commands, and gives the microseconds between the timestamps.
+    fn time(&self) -> Result<f64, RunError> {
+        self.commands.run()?;
+        let (device, mut ticks) = (self.resources.device, [0_u64; 2]);
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+        // SAFETY: both queries have been written.
+        unsafe { device.handle().get_query_pool_results(self.queries, 0, &mut ticks, flags) }?;
+        Ok(ticks[1].wrapping_sub(ticks[0]) as f64 * f64::from(device.limits.timestamp_period) / 1e3)
+    }
+}
+
+impl<'a> Subject<'a> {
+    /// About as many copies as are wanted, within the limits. A shader that is launched in one layer of workgroups
+    /// has no use for their z, so each further layer does the same work again, at no cost to launch.
+    fn scale(&self, draws: bool, wanted: u32) -> Scale {
+        let [x, y, z] = self.groups;
+        let layers = if draws || z != 1 { 1 } else { wanted.min(MOST_LAYERS) };
+        let repeats = wanted.div_ceil(layers).min(if layers > 1 { MOST_DISPATCHES } else { MOST_DRAWS });
+        Scale { groups: [x, y, z * layers], repeats, copies: layers * repeats }
+    }
+
+    /// Without a scale it is one plain run, whose results are read back.
+    fn record<'b>(
+        &self,
+        commands: &'b Commands<'b>,
+        prepared: &mut Prepared<'_>,
+        theirs: bool,
+        scale: Option<Scale>,
+    ) -> Result<Sample<'b>, RunError>
+    where
+        'a: 'b,
+    {
+        let Self { device, capture, memory, .. } = *self;
+        let (groups, repeats) = scale.map_or((self.groups, 1), |scale| (scale.groups, scale.repeats));
+        let (state, vulkan, mut objects) = (prepared.state(), device.handle(), Objects::new(device));
+        let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(2);
+        // SAFETY: a queue that draws has timestamps.
+        let queries = unsafe { objects.queries(&info) }?;
         commands.barrier();
-        let bound = source.zip(pipeline.as_ref()).filter(|_| theirs);
-        let bound = bound.map(|((scene, run), pipeline)| run.bind(device, &commands, scene, pipeline)).transpose()?;
-        let times = repeats.unwrap_or(1);
-        // SAFETY: the buffer is recording, and all that it uses lives until it has run.
+        let mut resources = Resources::upload(device, commands, memory, &capture.images, prepared, groups)?;
+        commands.barrier();
+        let source =
+            self.source.filter(|_| theirs).and_then(|(scene, built)| Some((scene, scene.run.as_ref()?, built)));
+        let bound = source.map(|(scene, run, pipeline)| run.bind(device, commands, scene, pipeline)).transpose()?;
+        // SAFETY: the buffer is recording, and the sample keeps all that it uses.
         unsafe {
             match (&bound, state) {
                 (None, _) => prepared.record(commands.buffer, &mut resources)?,
@@ -66,60 +124,95 @@ pub fn time_on_gpu(
                 }
                 (Some(_), None) => {}
             }
-            if state.is_some() && repeats.is_some() {
+            if state.is_some() && scale.is_some() {
                 // Written depth would hide the repeats from the pixel shader.
                 vulkan.cmd_set_depth_write_enable(commands.buffer, false);
             }
             vulkan.cmd_reset_query_pool(commands.buffer, queries, 0, 2);
-            vulkan.cmd_write_timestamp2(commands.buffer, vk::PipelineStageFlags2::ALL_COMMANDS, queries, 0);
         }
-        launch(&commands, &mut resources, capture, &prepared, groups, &|command| {
-            if !bound.as_ref().is_some_and(|bound| bound.draw(&commands, times)) {
-                (0..times).for_each(|_| command());
+        // SAFETY: as above, and the queries were just reset.
+        let stamp = |query| unsafe {
+            vulkan.cmd_write_timestamp2(commands.buffer, vk::PipelineStageFlags2::ALL_COMMANDS, queries, query);
+        };
+        launch(commands, &mut resources, capture, prepared, groups, &|command| {
+            stamp(0);
+            if !bound.as_ref().is_some_and(|bound| bound.draw(commands, repeats)) {
+                for _ in 0..repeats {
+                    command();
+                    // Dispatches that fill the GPU gain nothing by overlapping, and must not share a workspace.
+                    if groups != self.groups {
+                        commands.barrier();
+                    }
+                }
             }
+            stamp(1);
         })?;
-        // SAFETY: as above.
-        unsafe { vulkan.cmd_write_timestamp2(commands.buffer, vk::PipelineStageFlags2::ALL_COMMANDS, queries, 1) };
         commands.barrier();
-        resources.record_download()?;
-        commands.barrier();
-        commands.submit_and_wait()?;
-        if let (None, Some((_, values))) = (repeats, state) {
-            let (_, images, _) = resources.into_results();
-            let targets = Vec::from_iter(values.color_targets().iter().map(|target| Target::Image(target.address)));
-            for expect in capture.expect.iter().filter(|expect| targets.contains(&expect.target)) {
-                let compared = expect.compare(expect.target.bytes(&[], &images).unwrap_or_default());
-                let whose = if theirs { "the source's" } else { "our" };
-                compared
-                    .map_err(|mismatch| RunError::Command(format!("draws wrongly with {whose} shaders: {mismatch}")))?;
+        if scale.is_none() {
+            resources.record_download()?;
+            commands.barrier();
+        }
+        commands.end()?;
+        Ok(Sample { commands, queries, resources, _kept: (objects, bound) })
+    }
+
+    /// Fails if a side draws another picture than the capture expects, as it would with the wrong state.
+    fn check_picture(&self, prepared: &mut Prepared<'_>, theirs: bool) -> Result<(), RunError> {
+        let Some((_, values)) = prepared.state() else { return Ok(()) };
+        let commands = Commands::begin(self.device)?;
+        let sample = self.record(&commands, prepared, theirs, None)?;
+        sample.time()?;
+        let (_, images, _) = sample.resources.into_results();
+        let targets = Vec::from_iter(values.color_targets().iter().map(|target| Target::Image(target.address)));
+        self.capture.expect.iter().filter(|expect| targets.contains(&expect.target)).try_for_each(|expect| {
+            let whose = if theirs { "the source's" } else { "our" };
+            let compared = expect.compare(expect.target.bytes(&[], &images).unwrap_or_default());
+            compared.map_err(|mismatch| RunError::Command(format!("draws wrongly with {whose} shaders: {mismatch}")))
+        })
+    }
+}
+
+/// Times our optimised pipeline and the source's in turn, each on fresh data. It compiles before it takes `gpu`.
+pub fn time_on_gpu(
+    (device, gpu): (&Device, &Mutex<()>),
+    service: &Service,
+    capture: &Capture,
+    scene: Option<&SourceScene>,
+    rounds: u32,
+) -> Result<GpuTimes, RunError> {
+    let (memory, mut context) = (&Memory::new(&capture.memory), service.context(capture.isa));
+    prepare(device, &mut context, capture, memory, Wait::Forever)?;
+    service.wait_idle();
+    let (mut prepared, groups) = prepare(device, &mut context, capture, memory, Wait::Forever)?;
+    let (scene, state) = (scene.filter(|scene| scene.run.is_some()), prepared.state().map(|(fixed, _)| fixed));
+    let pipeline = scene.map(|scene| scene.build(device, state, false)).transpose()?;
+    let subject = Subject { device, capture, memory, groups, source: scene.zip(pipeline.as_ref()) };
+    let forms = prepared.shaders().flat_map(|shader| &shader.modules).map(|module| module.form);
+    let mut times = GpuTimes { form: forms.max().unwrap_or_default(), ..GpuTimes::default() };
+
+    let _alone = lock(gpu);
+    let sides = &[false, true][..1 + usize::from(scene.is_some())];
+    sides.iter().try_for_each(|&theirs| subject.check_picture(&mut prepared, theirs))?;
+    let mut scale = subject.scale(state.is_some(), 1);
+    loop {
+        let commands = sides.iter().map(|_| Commands::begin(device)).collect::<Result<Vec<_>, _>>()?;
+        let record = |(commands, &theirs)| subject.record(commands, &mut prepared, theirs, Some(scale));
+        let samples = commands.iter().zip(sides).map(record).collect::<Result<Vec<_>, _>>()?;
+        // A driver may finish compiling at the first run.
+        let first =
+            samples.iter().map(|sample| sample.time().and_then(|_| sample.time())).collect::<Result<Vec<_>, _>>()?;
+        let [least, most] = [f64::min, f64::max].map(|pick| first.iter().copied().fold(first[0], pick));
+        let growth = (1.25 * LEAST_TIME / least).min(MOST_TIME / most).min(MOST_GROWTH);
+        let next = subject.scale(state.is_some(), (f64::from(scale.copies) * growth.max(2.0)) as u32);
+        if growth > 1.25 && next.copies > scale.copies {
+            scale = next;
+            continue;
+        }
+        for _ in 0..rounds {
+            for (sample, times) in samples.iter().zip([&mut times.ours, &mut times.source]) {
+                times.push(sample.time()? / f64::from(scale.copies));
             }
         }
-        let mut ticks = [0_u64; 2];
-        // SAFETY: both queries have been written.
-        unsafe {
-            vulkan.get_query_pool_results(
-                queries,
-                0,
-                &mut ticks,
-                vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT,
-            )
-        }?;
-        let nanoseconds = ticks[1].wrapping_sub(ticks[0]) as f64 * f64::from(device.limits.timestamp_period);
-        Ok::<_, RunError>(nanoseconds / 1e3 / f64::from(times))
-    };
-
-    let sides = &[false, true][..1 + usize::from(source.is_some())];
-    // A driver may compile again at the first draw without depth writes.
-    sides.iter().try_for_each(|&theirs| sample(theirs, None).and_then(|_| sample(theirs, Some(1))).map(drop))?;
-    let mut times = GpuTimes { repeats: 1, ..GpuTimes::default() };
-    while times.repeats < MOST_REPEATS
-        && sample(source.is_some(), Some(times.repeats))? * f64::from(times.repeats) < LEAST_TIME
-    {
-        times.repeats *= 4;
+        return Ok(GpuTimes { copies: scale.copies, ..times });
     }
-    for &theirs in sides.iter().cycle().take(sides.len() * rounds as usize) {
-        let time = sample(theirs, Some(times.repeats))?;
-        if theirs { &mut times.source } else { &mut times.ours }.push(time);
-    }
-    Ok(times)
 }

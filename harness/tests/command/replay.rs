@@ -121,7 +121,8 @@ fn each_benchmark_gives_its_keys() {
     for file in ["json", "bin", "vert.spv", "frag.spv"].map(|end| format!("textured_triangle.{end}")) {
         fs::copy(crate::bundled("../sources").join(&file), workspace.path("sources").join(&file)).unwrap();
     }
-    check("bench gpu cases --sources sources --validate --rounds 1", 2, &["microseconds", "source_microseconds"]);
+    check("bench gpu cases --sources sources --validate --rounds 1", 2, &["copies", "source_microseconds"]);
+    assert_eq!(workspace.succeeds("bench gpu cases --jobs 2 --rounds 1").rows.len(), 2);
     check("bench compile cases --sources sources", 2, &["first_draw_ms", "new_state_ms", "whole_ms", "source_ms"]);
 }
 

@@ -30,7 +30,7 @@ fn load(name: &str) -> Capture {
 
 fn open(without: &[&str]) -> Device {
     let without = without.iter().map(|&name| name.to_owned()).collect();
-    Device::open(&DeviceOptions { choice: None, validate: true, without }).unwrap()
+    Device::open(&DeviceOptions { validate: true, without, ..DeviceOptions::default() }).unwrap()
 }
 
 /// Runs `test` with a new service, and checks that the validation layer has nothing to say, even of leaks.

@@ -1,7 +1,7 @@
 //! `gcn2vk bench compile`.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -10,19 +10,16 @@ use emu_gpu::{Config, Context, Features, Wait};
 use emu_guest::reg;
 use serde_json::json;
 
+use super::scenes::{SceneArguments, describe_groups, half, scene_name};
 use super::{Table, median};
 use crate::commands::Global;
-use crate::emulator::{Emulator, SourceScene};
+use crate::emulator::Emulator;
 use crate::translation::GuestState;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Captures, or folders that are searched for them
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    /// The scenes' own shaders, from the recorder's export.py
-    #[arg(long, value_name = "DIR", default_value = "shaders-corpus/sources")]
-    sources: PathBuf,
+    #[command(flatten)]
+    scenes: SceneArguments,
 }
 
 /// How many milliseconds a command waits for its pipeline, and a draw's state.
@@ -44,10 +41,10 @@ fn with_new_state(state: &GuestState) -> GuestState {
 pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
     let emulator = Emulator::new(&global.device(false), None)?;
     let features = emulator.device().features;
-    let config = |features| Config { optimize: false, ..Config::new(features) };
+    let config = |features| Config { optimize: false, threads: 2, ..Config::new(features) };
     // A scene's source is compiled once, as a driver may remember it.
-    let mut sources = HashMap::new();
-    let table = Table::measure(&arguments.paths, global, |path, capture| {
+    let (scenes, sources) = (&arguments.scenes, Mutex::new(HashMap::<String, Arc<OnceLock<_>>>::new()));
+    let table = Table::measure_at_once(&scenes.paths, scenes.jobs, global, |path, capture| {
         let state = GuestState::new(capture);
         let (first_draw, fixed, new_state) = emulator.with_new_service(config(features), |service| {
             let mut context = service.context(state.isa);
@@ -55,22 +52,22 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
             let new_state = fixed.map(|_| wait(&mut context, &with_new_state(&state))).transpose()?;
             anyhow::Ok((first_draw, fixed, new_state))
         })?;
-        let mut row = json!({ "first_draw_ms": first_draw });
+        let mut row = json!({ "first_draw_ms": first_draw, "half": half(path)? });
+        row["command"] = json!(if fixed.is_some() { "draw" } else { "dispatch" });
+        let mut whole = first_draw;
         if let Some((new_state, _)) = new_state {
-            let whole = config(Features { pipeline_libraries: false, ..features });
-            row["whole_ms"] =
-                json!(emulator.with_new_service(whole, |service| wait(&mut service.context(state.isa), &state))?.0);
+            let config = config(Features { pipeline_libraries: false, ..features });
+            whole = emulator.with_new_service(config, |service| wait(&mut service.context(state.isa), &state))?.0;
             row["new_state_ms"] = json!(new_state);
         }
-        let scene = std::path::absolute(path)?.file_prefix().unwrap_or_default().to_string_lossy().into_owned();
-        if !sources.contains_key(&scene) {
-            let source = SourceScene::load(&arguments.sources, &scene)?;
-            let time = source.map(|source| source.compile(emulator.device(), fixed.as_ref())).transpose()?;
-            sources.insert(scene.clone(), time.map(|time| time.as_secs_f64() * 1e3));
-        }
-        if let Some(source) = sources[&scene] {
+        row["whole_ms"] = json!(whole);
+        if let Some(scene) = scenes.source(path)? {
+            let known =
+                sources.lock().unwrap_or_else(PoisonError::into_inner).entry(scene_name(path)?).or_default().clone();
+            let source = (*known.get_or_init(|| scene.compile(emulator.device(), fixed.as_ref())))?.as_secs_f64() * 1e3;
             row["source_ms"] = json!(source);
             row["ratio"] = json!(first_draw / source);
+            row["whole_ratio"] = json!(whole / source);
         }
         Ok(vec![row])
     })?;
@@ -79,10 +76,13 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
         ("new_state_ms", "ms for new state"),
         ("whole_ms", "ms for a whole pipeline"),
         ("source_ms", "ms for the source's"),
-        ("ratio", "for a first draw over the source's"),
     ];
     let columns =
         labels.into_iter().map(|(key, label)| (table.column(key), label)).filter(|(values, _)| !values.is_empty());
     let medians = Vec::from_iter(columns.map(|(values, label)| format!("{:.2} {label}", median(values))));
-    table.conclude(format_args!("medians on {}: {}", emulator.device().name, medians.join(", ")))
+    let mut lines = vec![format!("medians on {}: {}", emulator.device().name, medians.join(", "))];
+    for (label, key) in [("a first draw", "ratio"), ("a whole pipeline", "whole_ratio")] {
+        lines.extend(describe_groups(&format!("{label} over the source's"), &table.rows, key, &["command", "half"]));
+    }
+    table.conclude(lines.join("\n"))
 }

@@ -1,24 +1,22 @@
 //! `gcn2vk bench gpu`.
 
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::sync::Mutex;
 
 use anyhow::Result;
+use emu_gpu::Config;
 use serde_json::json;
 
-use super::{Table, median, quantile};
+use super::scenes::{SceneArguments, describe_groups, half};
+use super::{Table, median};
 use crate::commands::Global;
 use crate::commands::translate::TranslatorArguments;
-use crate::emulator::{Emulator, GpuTimes, SourceScene, Translation, time_on_gpu};
+use crate::emulator::{Emulator, GpuTimes, RunError, time_on_gpu};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Captures, or folders that are searched for them
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    /// The scenes' own shaders, from the recorder's export.py
-    #[arg(long, value_name = "DIR", default_value = "shaders-corpus/sources")]
-    sources: PathBuf,
+    #[command(flatten)]
+    scenes: SceneArguments,
     /// How many times each side is timed. The median counts
     #[arg(long, value_name = "N", default_value = "5")]
     rounds: NonZeroU32,
@@ -30,28 +28,27 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
-    let emulator = Emulator::new(&global.device(arguments.validate), None)?;
-    let translation = Translation { options: arguments.translator.options(), host: None };
-    let table = Table::measure(&arguments.paths, global, |path, capture| {
-        let name = std::path::absolute(path)?.file_prefix().unwrap_or_default().to_string_lossy().into_owned();
-        let scene = SourceScene::load(&arguments.sources, &name)?;
-        let GpuTimes { repeats, ours, source } = emulator.with_service(&translation, |service| {
-            time_on_gpu(emulator.device(), service, capture, scene.as_ref(), arguments.rounds.get())
+    let (emulator, gpu) = (Emulator::new(&global.device(arguments.validate), None)?, Mutex::new(()));
+    let (device, scenes) = (emulator.device(), &arguments.scenes);
+    let config = Config { options: arguments.translator.options(), threads: 1, ..Config::new(device.features) };
+    let table = Table::measure_at_once(&scenes.paths, scenes.jobs, global, |path, capture| {
+        let scene = scenes.source(path)?;
+        let GpuTimes { copies, form, ours, source } = emulator.with_new_service(config.clone(), |service| {
+            time_on_gpu((device, &gpu), service, capture, scene.as_ref(), arguments.rounds.get())
         })?;
+        let messages = device.take_messages();
+        anyhow::ensure!(messages.is_empty(), RunError::Validation(messages));
         let (ours, source) = (median(ours), median(source));
-        let mut row = json!({ "microseconds": ours, "repeats": repeats });
+        let mut row = json!({ "microseconds": ours, "copies": copies, "form": form, "half": half(path)? });
         if source > 0.0 {
             row["source_microseconds"] = json!(source);
             row["ratio"] = json!(ours / source);
         }
         Ok(vec![row])
     })?;
-    let ratios = table.column("ratio");
-    let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len().max(1) as f64).exp();
-    let [middle, p90, worst] = [0.5, 0.9, 1.0].map(|share| quantile(ratios.clone(), share));
-    let name = &emulator.device().name;
-    table.conclude(match ratios.len() {
-        0 => format!("no source to compare with, on {name}"),
-        count => format!("our time over the source's, for {count} cases on {name}: geometric mean {mean:.2}, median {middle:.2}, 90th percentile {p90:.2}, worst {worst:.2}"),
+    let label = format!("our time over the source's on {}", device.name);
+    table.conclude(match describe_groups(&label, &table.rows, "ratio", &["form", "half"]) {
+        lines if lines.is_empty() => format!("no source to compare with, on {}", device.name),
+        lines => lines.join("\n"),
     })
 }

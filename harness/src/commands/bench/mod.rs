@@ -1,15 +1,19 @@
 //! `gcn2vk bench`.
 
 mod cache;
+mod code;
 mod compile;
 mod frames;
 mod game;
 mod gpu;
 mod lookup;
+mod scenes;
 mod through_c;
 mod translate;
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError, mpsc};
 
 use anyhow::Result;
 use gcn2vk_capture::Capture;
@@ -31,6 +35,8 @@ pub enum Command {
     Frames(frames::Arguments),
     /// The GPU's time for our pipeline, beside that for the scene's own shaders
     Gpu(gpu::Arguments),
+    /// The size of the driver's machine code, beside the guest's code and the scene's own shaders
+    Code(code::Arguments),
     /// Opening and reading a large cache
     Cache(cache::Arguments),
 }
@@ -43,6 +49,7 @@ pub fn run(command: &Command, global: &Global) -> Result<bool> {
         Command::Lookup(arguments) => lookup::run(arguments, global),
         Command::Compile(arguments) => compile::run(arguments, global),
         Command::Gpu(arguments) => gpu::run(arguments, global),
+        Command::Code(arguments) => code::run(arguments, global),
         Command::Frames(arguments) => frames::run(arguments, global),
     }
 }
@@ -78,17 +85,46 @@ impl Table {
         let cases = find_cases(paths);
         let mut table = Self::new(global, cases.len())?;
         for path in &cases {
-            let case = path.display().to_string();
-            match load_case(path).map_err(Into::into).and_then(|capture| measure(path, &capture)) {
-                Ok(rows) => rows.into_iter().try_for_each(|row| table.add(&case, row))?,
-                Err(error) => {
-                    table.complete = false;
-                    table.bar.suspend(|| eprintln!("error: {case}: {}", describe(&error)));
-                }
-            }
-            table.bar.inc(1);
+            table.add_case(path, load_case(path).map_err(Into::into).and_then(|capture| measure(path, &capture)))?;
         }
         Ok(table)
+    }
+
+    /// The same with `jobs` captures at a time, in the order in which they finish.
+    fn measure_at_once(
+        paths: &[PathBuf],
+        jobs: NonZeroUsize,
+        global: &Global,
+        measure: impl Fn(&Path, &Capture) -> Result<Vec<Value>> + Sync,
+    ) -> Result<Self> {
+        /// Drivers' compilers recurse deeply on large shaders.
+        const STACK_BYTES: usize = 16 << 20;
+        let cases = find_cases(paths);
+        let (mut table, waiting) = (Self::new(global, cases.len())?, Mutex::new(cases.iter()));
+        let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let measure = |path| load_case(path).map_err(Into::into).and_then(|capture| measure(path, &capture));
+        std::thread::scope(|scope| {
+            let (sender, finished) = mpsc::channel();
+            for sender in std::iter::repeat_n(sender, jobs.get().min(cases.len())) {
+                let work = move || std::iter::from_fn(next).all(|path| sender.send((path, measure(path))).is_ok());
+                std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)?;
+            }
+            finished.into_iter().try_for_each(|(path, rows)| table.add_case(path, rows))
+        })?;
+        Ok(table)
+    }
+
+    fn add_case(&mut self, path: &Path, rows: Result<Vec<Value>>) -> Result<()> {
+        let case = path.display().to_string();
+        self.bar.inc(1);
+        match rows {
+            Ok(rows) => rows.into_iter().try_for_each(|row| self.add(&case, row))?,
+            Err(error) => {
+                self.complete = false;
+                self.bar.suspend(|| eprintln!("error: {case}: {}", describe(&error)));
+            }
+        }
+        Ok(())
     }
 
     fn column(&self, key: &str) -> Vec<f64> {

@@ -1,5 +1,6 @@
 //! Damaged, random and very large shaders give valid SPIR-V or a typed error.
 
+mod change;
 mod changed;
 mod large;
 mod limits;

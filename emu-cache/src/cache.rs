@@ -1,5 +1,6 @@
 //! Reading and writing while a game runs.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -70,6 +71,11 @@ impl Cache {
     pub fn in_memory(options: Options) -> Self {
         let shared = Arc::new(Shared { derived_limit: options.derived_limit, ..Shared::default() });
         Self { shared, opened_at: 0, _writer: None }
+    }
+
+    /// Its [`Options::derived_limit`].
+    pub fn derived_limit(&self) -> u64 {
+        self.shared.derived_limit
     }
 
     /// The first failure to open or write the files, if there was one.
@@ -155,14 +161,17 @@ impl Cache {
     /// The keys of all records of a kind, in the order of their first use. It reads only an index.
     pub fn record_keys(&self, kind: RecordKind) -> Result<Vec<Key>> {
         let pending = self.shared.guest.pending_rows().into_iter().filter(|row| row.kind == kind as u8);
-        let mut stamped: Vec<_> = pending.map(|row| (row.stamp, row.key)).collect();
-        if let Some(store) = &self.shared.guest.store {
+        let mut unwritten = BTreeMap::from_iter(pending.map(|row| (row.key, row.stamp)));
+        let mut stamped = match &self.shared.guest.store {
             // The writer's connection, because draws need the reader's and this list may be long.
-            stamped.extend(store.write(|database| database.oldest(kind as u8, u32::MAX))?);
-        }
-        stamped.sort_unstable();
-        let mut seen = std::collections::HashSet::with_capacity(stamped.len());
-        Ok(stamped.into_iter().map(|(_, key)| key).filter(|key| seen.insert(*key)).collect())
+            Some(store) => store.write(|database| database.oldest(kind as u8, u32::MAX))?,
+            None => Vec::new(),
+        };
+        stamped.iter().for_each(|(_, key)| _ = unwritten.remove(key));
+        stamped.extend(unwritten.into_iter().map(|(key, stamp)| (stamp, key)));
+        // All but the end is in order already, which the stable sort makes use of.
+        stamped.sort();
+        Ok(stamped.into_iter().map(|(_, key)| key).collect())
     }
 
     fn accepts(&self, role: Role, what: &str, bytes: usize) -> bool {

@@ -15,6 +15,9 @@ pub const FORMAT_VERSION: u32 = 1;
 /// Fixed, so that salvage needs nothing from a file's header.
 pub(crate) const PAGE_BYTES: usize = 4096;
 
+/// Room in each connection for the inner pages of the trees of a million pipelines.
+const CACHED_PAGES: u32 = 2048;
+
 const SCHEMA: [&str; 2] = [
     "CREATE TABLE entries(key BLOB NOT NULL UNIQUE, kind INTEGER, stamp INTEGER, checksum BLOB, data BLOB)",
     "CREATE INDEX entries_by_stamp ON entries(kind, stamp, key)",
@@ -50,6 +53,10 @@ impl Database {
     pub fn open(path: &Path, role: Role, patience: Duration) -> Result<Self> {
         // SQLite takes a name that begins with `file:` for a URI, whatever the flags say.
         let connection = Connection::open(std::path::absolute(path).at(path)?).at(path)?;
+        // SQLite falls back to reading a file that it may not write.
+        if connection.is_readonly(rusqlite::MAIN_DB).at(path)? {
+            return Err(Error::read_only(path));
+        }
         connection.busy_timeout(patience).at(path)?;
         let database = Self { connection, path: path.to_owned(), role };
         if database.is_blank()? {
@@ -62,9 +69,13 @@ impl Database {
     /// Lets readers and a writer work at once. Each commit is copied into the main file straight away, so that a lost
     /// or damaged log loses nothing.
     pub fn share(&self, patience: Duration) -> Result<()> {
-        let pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 1;
-                       PRAGMA journal_size_limit = 1048576";
-        retry_locked(patience, || self.execute(pragmas))
+        // NORMAL syncs only when it copies, which a reader can put off. Derived data can bear that.
+        let synchronous = if self.role == Role::Guest { "FULL" } else { "NORMAL" };
+        let pragmas = format!(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = {synchronous}; PRAGMA wal_autocheckpoint = 1;
+             PRAGMA journal_size_limit = 1048576; PRAGMA cache_size = {CACHED_PAGES}"
+        );
+        retry_locked(patience, || self.execute(&pragmas))
     }
 
     fn is_blank(&self) -> Result<bool> {
@@ -155,7 +166,7 @@ impl Database {
         });
         for row in rows.at(&self.path)? {
             let (row, checksum) = row.at(&self.path)?;
-            if row.checksum() != checksum || !(first..=last).contains(&row.key) {
+            if !row.has_checksum(checksum) || !(first..=last).contains(&row.key) {
                 return Err(Error::damaged(&self.path, format_args!("entry {:.16} has a wrong checksum", row.key)));
             }
             visit(row)?;

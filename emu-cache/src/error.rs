@@ -67,6 +67,10 @@ impl Error {
         Self::Damaged { path: path.to_owned(), reason: reason.to_string() }
     }
 
+    pub(crate) fn read_only(path: &Path) -> Self {
+        Self::Io { path: path.to_owned(), reason: "the file or its folder is read-only".to_owned() }
+    }
+
     pub(crate) fn is_damage(&self) -> bool {
         matches!(self, Self::Damaged { .. })
     }
@@ -85,10 +89,14 @@ impl<T> At<T> for std::io::Result<T> {
 
 impl<T> At<T> for rusqlite::Result<T> {
     /// Our statements are fixed, so whatever the system did not cause comes from the file's bytes. That includes
-    /// "read-only", which SQLite answers to a damaged header; permissions are checked before a file is opened.
+    /// a plain "read-only", which SQLite answers to a damaged header; permissions are checked when a file is opened.
     fn at(self, path: &Path) -> Result<T> {
         self.map_err(|error| match error.sqlite_error_code() {
-            _ if is_cut_off(&error) => Error::damaged(path, "the file is cut off"),
+            // SQLite counts a read past the end of a file among the system's failures.
+            _ if extended_code(&error) == Some(ffi::SQLITE_IOERR_SHORT_READ) => {
+                Error::damaged(path, "the file is cut off")
+            }
+            Some(ErrorCode::ReadOnly) if extended_code(&error) != Some(ffi::SQLITE_READONLY) => Error::read_only(path),
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::FileLockingProtocolFailed) => {
                 Error::Locked { path: path.to_owned() }
             }
@@ -104,7 +112,6 @@ impl<T> At<T> for rusqlite::Result<T> {
     }
 }
 
-/// SQLite counts a read past the end of a file among the system's failures.
-fn is_cut_off(error: &rusqlite::Error) -> bool {
-    error.sqlite_error().is_some_and(|error| error.extended_code.get() == ffi::SQLITE_IOERR_SHORT_READ)
+fn extended_code(error: &rusqlite::Error) -> Option<i32> {
+    error.sqlite_error().map(|error| error.extended_code.get())
 }

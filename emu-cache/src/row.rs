@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use twox_hash::XxHash3_128;
+
 use crate::{Key, limits};
 
 /// Which of a cache's two files.
@@ -51,7 +53,21 @@ pub(crate) struct Row {
 
 impl Row {
     /// Covers the key too, so that a damaged index cannot hand out another entry's blob.
+    ///
+    /// Derived data is read while a draw waits and never comes from someone else, so it gets the quicker hash.
     pub fn checksum(&self) -> Checksum {
+        if self.kind != DERIVED_KIND {
+            return self.strong_checksum();
+        }
+        (XxHash3_128::oneshot(&self.key.0).rotate_left(1) ^ XxHash3_128::oneshot(&self.data)).to_le_bytes()
+    }
+
+    /// The format allows derived data either checksum.
+    pub fn has_checksum(&self, checksum: Checksum) -> bool {
+        self.checksum() == checksum || self.kind == DERIVED_KIND && self.strong_checksum() == checksum
+    }
+
+    fn strong_checksum(&self) -> Checksum {
         let mut hasher = blake3::Hasher::new();
         Key(hasher.update(&self.key.0).update(&[self.kind]).update(&self.data).finalize().into()).prefix()
     }

@@ -138,7 +138,7 @@ impl RawFile {
         let sources: &[bool] = if self.latest_in_log.is_empty() { &[false] } else { &[false, true] };
         for &use_log in sources {
             let row = Row { key: cell.key, kind: cell.kind, stamp: cell.stamp, data: self.data(cell, use_log)?.into() };
-            if row.checksum() == cell.checksum {
+            if row.has_checksum(cell.checksum) {
                 return Ok(Some(row));
             }
         }

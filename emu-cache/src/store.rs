@@ -39,7 +39,7 @@ impl Store {
     pub fn open(folder: &Path, role: Role, patience: Duration) -> Result<Self> {
         let path = folder.join(role.file_name());
         if fs::metadata(&path).is_ok_and(|file| file.permissions().readonly()) {
-            return Err(Error::Io { path, reason: "the file is read-only".to_owned() });
+            return Err(Error::read_only(&path));
         }
         let lock_path = companion(&path, ".lock");
         let holders = File::options().create(true).truncate(false).write(true).open(&lock_path).at(&lock_path)?;

@@ -89,6 +89,7 @@ struct Stage {
 
 impl Stage {
     fn new(gpu: &Arc<Gpu>, module: &Module) -> Result<Self, Error> {
+        crate::requirements::check(gpu, module)?;
         let info = vk::ShaderModuleCreateInfo::default().code(&module.words);
         // SAFETY: the words are a valid module, made by the translator for this device's features.
         let created = unsafe { gpu.device.create_shader_module(&info, None) };

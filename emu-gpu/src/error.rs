@@ -76,7 +76,7 @@ pub enum Unsupported {
         /// Its value.
         value: u32,
     },
-    /// This one of [`crate::Features`] is not enabled.
+    /// This one of [`crate::Features`] is not enabled, or this property of the device lacks a bit.
     #[error("the device does not have the feature {0} enabled")]
     Feature(&'static str),
     /// The device cannot render to a format, or blend in it.
@@ -97,5 +97,9 @@ pub enum Unsupported {
 impl Unsupported {
     pub(crate) fn unless(enabled: bool, feature: &'static str) -> Result<(), Self> {
         if enabled { Ok(()) } else { Err(Self::Feature(feature)) }
+    }
+
+    pub(crate) fn within(what: &'static str, needed: u32, limit: u32) -> Result<(), Self> {
+        if needed <= limit { Ok(()) } else { Err(Self::Limit { what, needed, limit }) }
     }
 }

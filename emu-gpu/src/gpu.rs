@@ -88,6 +88,10 @@ pub(crate) struct Gpu {
     pub dynamic: ext::extended_dynamic_state3::Device,
     pub features: Features,
     pub limits: vk::PhysicalDeviceLimits,
+    /// The stages that have subgroup operations, and which operations.
+    pub subgroups: (vk::ShaderStageFlags, vk::SubgroupFeatureFlags),
+    /// How many samplers may have a border colour of their own.
+    pub custom_borders: u32,
     pub host: Host,
     pub pipeline_cache: vk::PipelineCache,
     pub binaries: Option<Binaries>,
@@ -106,10 +110,17 @@ impl Gpu {
     ) -> Result<Self, Error> {
         Unsupported::unless(features.required, "required")?;
         features.dynamic_raster &= features.depth_clip && features.depth_clip_control && features.provoking_last;
+        let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
+        let mut borders = vk::PhysicalDeviceCustomBorderColorPropertiesEXT::default();
+        let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut v11);
+        if features.custom_border_color {
+            chain = chain.push_next(&mut borders);
+        }
         // SAFETY: the caller vouches for the handles.
         let (properties, host, pipeline_cache) = unsafe {
+            instance.get_physical_device_properties2(physical, &mut chain);
             (
-                instance.get_physical_device_properties(physical),
+                chain.properties,
                 host.unwrap_or_else(|| describe_host(instance, physical, &features)),
                 device.create_pipeline_cache(&Default::default(), None),
             )
@@ -121,6 +132,8 @@ impl Gpu {
             dynamic: ext::extended_dynamic_state3::Device::new(instance, device),
             features,
             limits: properties.limits,
+            subgroups: (v11.subgroup_supported_stages, v11.subgroup_supported_operations),
+            custom_borders: borders.max_custom_border_color_samplers,
             binaries: cache.map(|cache| Binaries::new(cache, &properties, &features)),
             host: Host { push_constant_bytes: host.push_constant_bytes.min(4 * PUSH_DWORDS as u32), ..host },
             pipeline_cache: pipeline_cache.map_err(Error::driver("vkCreatePipelineCache"))?,
@@ -131,7 +144,14 @@ impl Gpu {
     pub fn check(&self, state: &FixedState) -> Result<(), Unsupported> {
         use vk::FormatFeatureFlags as Can;
         state.check(&self.features)?;
-        if !self.limits.framebuffer_color_sample_counts.contains(state.multisample.samples) {
+        let used = |format| format != vk::Format::UNDEFINED;
+        let targets = [
+            (state.color.formats.into_iter().any(used), self.limits.framebuffer_color_sample_counts),
+            (used(state.depth.depth_format), self.limits.framebuffer_depth_sample_counts),
+            (used(state.depth.stencil_format), self.limits.framebuffer_stencil_sample_counts),
+        ];
+        let counts = targets.into_iter().filter_map(|(used, counts)| used.then_some(counts)).reduce(|all, it| all & it);
+        if !counts.unwrap_or(self.limits.framebuffer_no_attachments_sample_counts).contains(state.multisample.samples) {
             return Err(Unsupported::Value { what: "the sample count", value: state.multisample.samples.as_raw() });
         }
         let colors = state.color.formats.iter().zip(&state.color.blends).map(|(&format, blend)| {
@@ -139,7 +159,7 @@ impl Gpu {
         });
         let depths =
             [state.depth.depth_format, state.depth.stencil_format].map(|it| (it, Can::DEPTH_STENCIL_ATTACHMENT));
-        for (format, needed) in colors.chain(depths).filter(|&(format, _)| format != vk::Format::UNDEFINED) {
+        for (format, needed) in colors.chain(depths).filter(|&(format, _)| used(format)) {
             // SAFETY: the handles are live.
             let properties = unsafe { self.instance.get_physical_device_format_properties(self.physical, format) };
             if !properties.optimal_tiling_features.contains(needed) {

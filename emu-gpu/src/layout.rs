@@ -7,6 +7,7 @@ use dashmap::DashMap;
 use emu_shader::{HostStage, Resource, Shader};
 
 use crate::gpu::{Gpu, Owned};
+use crate::state::COLOR_TARGETS;
 use crate::{Error, Unsupported};
 
 /// The types of descriptor that shaders use.
@@ -62,7 +63,7 @@ impl Layouts {
         let entry = self.sets.entry((stages, bindings.clone())).or_try_insert_with(|| {
             let total = |wanted| bindings.iter().filter(|&&(kind, _)| kind == wanted).map(|&(_, count)| count).sum();
             let counts = TYPES.map(total);
-            check_limits(&gpu.limits, counts)?;
+            check_stage_limits(&gpu.limits, counts, stages)?;
             let bindings = Vec::from_iter((0..).zip(&bindings).map(|(binding, &(kind, count))| {
                 let binding = vk::DescriptorSetLayoutBinding::default().binding(binding);
                 binding.descriptor_type(kind).descriptor_count(count).stage_flags(stages)
@@ -94,16 +95,66 @@ impl Layouts {
     }
 }
 
-fn check_limits(limits: &vk::PhysicalDeviceLimits, counts: [u32; TYPES.len()]) -> Result<(), Unsupported> {
-    let limits = [
-        ("samplers", limits.max_per_stage_descriptor_samplers),
-        ("sampled images", limits.max_per_stage_descriptor_sampled_images),
-        ("storage images", limits.max_per_stage_descriptor_storage_images),
-        ("uniform buffers", limits.max_per_stage_descriptor_uniform_buffers),
-        ("storage buffers", limits.max_per_stage_descriptor_storage_buffers),
+fn check_counts(counts: [u32; TYPES.len()], limits: [u32; TYPES.len()]) -> Result<(), Unsupported> {
+    let names = ["samplers", "sampled images", "storage images", "uniform buffers", "storage buffers"];
+    (0..TYPES.len()).try_for_each(|at| Unsupported::within(names[at], counts[at], limits[at]))
+}
+
+fn check_stage_limits(
+    limits: &vk::PhysicalDeviceLimits,
+    counts: [u32; TYPES.len()],
+    stages: vk::ShaderStageFlags,
+) -> Result<(), Unsupported> {
+    let each = [
+        limits.max_per_stage_descriptor_samplers,
+        limits.max_per_stage_descriptor_sampled_images,
+        limits.max_per_stage_descriptor_storage_images,
+        limits.max_per_stage_descriptor_uniform_buffers,
+        limits.max_per_stage_descriptor_storage_buffers,
     ];
-    match counts.into_iter().zip(limits).find(|&(needed, (_, limit))| needed > limit) {
-        Some((needed, (what, limit))) => Err(Unsupported::Limit { what, needed, limit }),
-        None => Ok(()),
+    check_counts(counts, each)?;
+    // Colour targets count as a pixel shader's resources, and its layout serves any number of them.
+    let targets = if stages.contains(vk::ShaderStageFlags::FRAGMENT) { COLOR_TARGETS as u32 } else { 0 };
+    let [_, sampled, storage_images, uniform, storage] = counts;
+    let written = storage_images + storage + targets;
+    Unsupported::within("resources in a stage", sampled + uniform + written, limits.max_per_stage_resources)?;
+    let outputs = if targets == 0 { u32::MAX } else { limits.max_fragment_combined_output_resources };
+    Unsupported::within("targets, storage images and storage buffers", written, outputs)
+}
+
+/// Fails if the sets of one pipeline have too many descriptors together.
+pub(crate) fn check_pipeline_limits(
+    limits: &vk::PhysicalDeviceLimits,
+    sets: &[Arc<SetLayout>],
+) -> Result<(), Unsupported> {
+    let together = [
+        limits.max_descriptor_set_samplers,
+        limits.max_descriptor_set_sampled_images,
+        limits.max_descriptor_set_storage_images,
+        limits.max_descriptor_set_uniform_buffers,
+        limits.max_descriptor_set_storage_buffers,
+    ];
+    check_counts(std::array::from_fn(|at| sets.iter().map(|set| set.counts[at]).sum()), together)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stage_within_the_limit_of_each_type_can_be_past_that_of_all() {
+        let limits = vk::PhysicalDeviceLimits::default()
+            .max_per_stage_descriptor_sampled_images(100)
+            .max_per_stage_descriptor_storage_buffers(100)
+            .max_per_stage_resources(128)
+            .max_fragment_combined_output_resources(40);
+        let past = |counts, stage| match check_stage_limits(&limits, counts, stage_flag(stage)) {
+            Err(Unsupported::Limit { needed, limit, .. }) => Some((needed, limit)),
+            _ => None,
+        };
+        assert_eq!(past([0, 100, 0, 0, 28], HostStage::Compute), None);
+        assert_eq!(past([0, 101, 0, 0, 0], HostStage::Compute), Some((101, 100)));
+        assert_eq!(past([0, 100, 0, 0, 28], HostStage::Fragment), Some((136, 128)));
+        assert_eq!(past([0, 0, 0, 0, 33], HostStage::Fragment), Some((41, 40)));
     }
 }

@@ -27,6 +27,7 @@ mod layout;
 mod pipelines;
 mod prepared;
 pub mod record;
+mod requirements;
 mod sampler;
 mod service;
 mod shaders;

@@ -9,7 +9,7 @@ use emu_shader::{Module, Part};
 
 use crate::binaries::Recipe;
 use crate::gpu::Owned;
-use crate::layout::SetLayout;
+use crate::layout::{SetLayout, check_pipeline_limits};
 use crate::service::Shared;
 use crate::shaders::{Variant, VariantId};
 use crate::state::{FixedState, Topology};
@@ -112,6 +112,7 @@ fn build(
         .iter()
         .map(|variant| shared.layouts.set(gpu, variant.as_ref().map(|variant| &variant.shader)))
         .collect::<Result<Vec<_>, _>>()?;
+    check_pipeline_limits(&gpu.limits, &sets)?;
     let layout = shared.layouts.pipeline(gpu, &Vec::from_iter(sets.iter().map(|set| set.layout.handle)))?;
     let mesh = compile::is_mesh(modules(&variants));
     // Nothing waits for a pre-warmed pipeline, and a stored one is quick, so those are made in their final form at once.

@@ -28,7 +28,7 @@ impl Sampler {
     }
 
     /// A fixed border colour, or none for one that needs the extension.
-    fn fixed_border(&self) -> Option<BorderColor> {
+    pub(crate) fn fixed_border(&self) -> Option<BorderColor> {
         let one = if self.integer { 1 } else { 1f32.to_bits() };
         let kind = match self.descriptor.get(S::BORDER_COLOR_TYPE) {
             3 => [[0; 4], [0, 0, 0, one], [one; 4]].iter().position(|&fixed| fixed == self.border)? as u32,

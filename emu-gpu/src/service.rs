@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use ash::vk;
-use dashmap::DashMap;
 use emu_cache::Cache;
 use emu_shader::isa::Isa;
 use emu_shader::{Host, Options};
+use rustc_hash::FxHashMap;
 
 use crate::code::CodeWatch;
 use crate::counters::Tallies;
@@ -66,7 +66,8 @@ pub(crate) struct Shared {
     pub frames: Frames,
     pub pipelines: Pipelines,
     pub layouts: Layouts,
-    samplers: DashMap<Sampler, Owned<vk::Sampler>>,
+    /// The samplers, and how many of them have a border colour of their own.
+    samplers: Mutex<(FxHashMap<Sampler, Owned<vk::Sampler>>, u32)>,
     /// The tallies of live contexts, and the sums of those that are gone.
     tallies: Mutex<(Vec<Arc<Tallies>>, Counters)>,
 }
@@ -74,12 +75,19 @@ pub(crate) struct Shared {
 impl Shared {
     pub fn sampler(&self, sampler: &Sampler) -> Result<vk::Sampler, Error> {
         // The emulator needs some samplers of its own.
-        let (count, limit) = (self.samplers.len() as u32, self.gpu.limits.max_sampler_allocation_count / 8 * 7);
-        let create = || match count < limit {
-            true => sampler.create(&self.gpu),
-            false => Err(Unsupported::Limit { what: "different samplers", needed: count + 1, limit }.into()),
-        };
-        Ok(self.samplers.entry(*sampler).or_try_insert_with(create)?.handle)
+        let within = |what, count: u32, limit: u32| Unsupported::within(what, count + 1, limit - limit / 8);
+        let (samplers, custom_borders) = &mut *lock(&self.samplers);
+        if let Some(known) = samplers.get(sampler) {
+            return Ok(known.handle);
+        }
+        within("different samplers", samplers.len() as u32, self.gpu.limits.max_sampler_allocation_count)?;
+        let custom = sampler.fixed_border().is_none() && self.gpu.features.custom_border_color;
+        if custom {
+            within("samplers with a border colour of their own", *custom_borders, self.gpu.custom_borders)?;
+        }
+        let created = sampler.create(&self.gpu)?;
+        *custom_borders += u32::from(custom);
+        Ok(samplers.entry(*sampler).or_insert(created).handle)
     }
 
     pub fn new_tallies(&self) -> Arc<Tallies> {

@@ -13,7 +13,8 @@ pub(crate) const HASH_SHIFT: u32 = 10;
 /// A guest address, a size, a device address and padding. The size of a free entry is 0.
 pub type Entry = [u64; 4];
 
-/// Guest memory that lies in one piece on the device. Both addresses have the same remainder by 8.
+/// Guest memory that lies in one piece on the device. Both addresses have the same remainder by 8, and the
+/// device's buffer holds the whole of each dword that the range touches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mapping {
     /// The first byte in the guest's address space.

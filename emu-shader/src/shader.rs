@@ -94,6 +94,7 @@ pub struct Module {
     /// The hardware stage that it comes from.
     pub guest_stage: Stage,
     /// The SPIR-V.
+    #[serde(with = "as_bytes")]
     pub words: Vec<u32>,
     /// The subgroup size that the pipeline must require, with full subgroups.
     pub subgroup_size: Option<u32>,
@@ -101,6 +102,20 @@ pub struct Module {
     pub form: WaveForm,
     /// For a form other than the cheapest: the byte offset of the instruction that forced it, and why.
     pub form_reason: Option<(u32, String)>,
+}
+
+/// Stores words as one run of bytes in the host's order. Decoding them one by one would be most of a cache's read.
+mod as_bytes {
+    use serde::{Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(words: &[u32], serializer: S) -> Result<S::Ok, S::Error> {
+        serde_bytes::serialize(bytemuck::cast_slice::<_, u8>(words), serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u32>, D::Error> {
+        let bytes: std::borrow::Cow<'de, [u8]> = serde_bytes::deserialize(deserializer)?;
+        Ok(bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect())
+    }
 }
 
 /// Code that was translated. The translation holds only while the code at the address has this hash.

@@ -35,6 +35,7 @@ public static unsafe class Gcn2vk
         public ulong CacheLimit;
         public uint Options, Threads;
         public bool SkipCachedBuilds, KeepLinkedPipelines;
+        public uint TableEntries;
     }
 
     public struct Memory()

@@ -315,6 +315,8 @@ typedef struct Gcn2vkServiceInfo {
     bool skip_cached_builds;
     // Does not replace linked pipelines with optimised ones.
     bool keep_linked_pipelines;
+    // The most entries of a T# or S# table to read at each draw; 0 for 65,535.
+    uint32_t table_entries;
 } Gcn2vkServiceInfo;
 
 // Numbers for an overlay, of all contexts past and present.
@@ -451,6 +453,8 @@ typedef struct Gcn2vkTranslatorInfo {
     Gcn2vkIsa isa;
     // `GCN2VK_OPTION_*` bits; 0 for exact translation.
     Gcn2vkOptions options;
+    // The most entries of a T# or S# table to read at each draw; 0 for 65,535.
+    uint32_t table_entries;
     // The GPU whose limits apply; null for a desktop GPU like NVIDIA's, with subgroups of 32.
     const struct Gcn2vkGpu *gpu;
     // With `gpu`: what is enabled on its device.

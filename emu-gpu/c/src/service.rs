@@ -37,6 +37,8 @@ pub struct Gcn2vkServiceInfo<'a> {
     pub skip_cached_builds: bool,
     /// Does not replace linked pipelines with optimised ones.
     pub keep_linked_pipelines: bool,
+    /// The most entries of a T# or S# table to read at each draw; 0 for 65,535.
+    pub table_entries: u32,
 }
 
 /// Turns the draws of one guest into pipelines on one device. Any thread may use it.
@@ -54,7 +56,10 @@ pub unsafe extern "C" fn gcn2vk_service_create(
     // SAFETY: the crate's conditions, and those of `Service::new` are stated with `info`'s fields.
     boundary(|| unsafe {
         let (info, out) = (sized!(info)?, output!(service)?);
-        let defaults = Config { options: to_options(info.options)?, ..Config::new(given!(info.features)?.set) };
+        let defaults = Config {
+            options: to_options(info.options, info.table_entries)?,
+            ..Config::new(given!(info.features)?.set)
+        };
         let (device, (instance, physical)) = (vulkan_handle(info.device, "info.device")?, load(info.gpu)?);
         let mut limits = cache::Options::default();
         if info.cache_limit != 0 {

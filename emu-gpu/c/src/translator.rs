@@ -22,7 +22,7 @@ pub const GCN2VK_OPTION_FUSE_MAD: Gcn2vkOptions = 1;
 /// Marks the SPIR-V with guest addresses.
 pub const GCN2VK_OPTION_DEBUG_INFO: Gcn2vkOptions = 2;
 
-pub(crate) fn to_options(bits: Gcn2vkOptions) -> Result<Options, Failure> {
+pub(crate) fn to_options(bits: Gcn2vkOptions, table_entries: u32) -> Result<Options, Failure> {
     if bits & !(GCN2VK_OPTION_FUSE_MAD | GCN2VK_OPTION_DEBUG_INFO) != 0 {
         return Err(Failure::invalid(format_args!("the options {bits:#x} have unknown bits")));
     }
@@ -30,6 +30,7 @@ pub(crate) fn to_options(bits: Gcn2vkOptions) -> Result<Options, Failure> {
     Ok(Options {
         fuse_mad: has(GCN2VK_OPTION_FUSE_MAD),
         debug_info: has(GCN2VK_OPTION_DEBUG_INFO),
+        table_entries: (table_entries != 0).then_some(table_entries),
         ..Options::default()
     })
 }
@@ -43,6 +44,8 @@ pub struct Gcn2vkTranslatorInfo<'a> {
     pub isa: Gcn2vkIsa,
     /// `GCN2VK_OPTION_*` bits; 0 for exact translation.
     pub options: Gcn2vkOptions,
+    /// The most entries of a T# or S# table to read at each draw; 0 for 65,535.
+    pub table_entries: u32,
     /// The GPU whose limits apply; null for a desktop GPU like NVIDIA's, with subgroups of 32.
     pub gpu: *const Gcn2vkGpu,
     /// With `gpu`: what is enabled on its device.
@@ -95,7 +98,7 @@ pub unsafe extern "C" fn gcn2vk_translator_create(
     // SAFETY: the crate's conditions.
     boundary(|| unsafe {
         let (info, out) = (sized!(info)?, output!(translator)?);
-        let (isa, options) = (to_isa(info.isa)?, to_options(info.options)?);
+        let (isa, options) = (to_isa(info.isa)?, to_options(info.options, info.table_entries)?);
         let mut setting = Setting { isa, host: Host::desktop(32), options, storage_bytes: u32::MAX };
         if !info.gpu.is_null() || info.features.is_some() {
             let (instance, physical) = load(info.gpu)?;

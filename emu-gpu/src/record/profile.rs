@@ -17,6 +17,8 @@ pub struct Profile {
     pub options: Options,
     /// [`Config::host`].
     pub host: Option<Host>,
+    /// [`Cache::derived_limit`].
+    pub derived_limit: Option<u64>,
 }
 
 impl Profile {
@@ -24,7 +26,8 @@ impl Profile {
         let mut enabled = config.features;
         let left_off = supported.by_name().zip(enabled.by_name()).filter(|((_, has), (_, on))| **has && !**on);
         let without = left_off.map(|((name, _), _)| name.to_owned()).collect();
-        Self { without, options: config.options.clone(), host: config.host.clone() }
+        let derived_limit = config.cache.as_deref().map(Cache::derived_limit);
+        Self { without, options: config.options.clone(), host: config.host.clone(), derived_limit }
     }
 
     pub(crate) fn store(&self, cache: &Cache) {
@@ -34,10 +37,13 @@ impl Profile {
     }
 
     /// Each profile that the cache has been used with. Features that this release does not know are left out.
+    /// All get the largest of their limits, since they share the room.
     pub fn remembered(cache: &Cache) -> emu_cache::Result<Vec<Self>> {
+        let records = cache.record_keys(RecordKind::Host)?.into_iter().filter_map(|key| cache.record(key));
+        let stored = Vec::from_iter(records.filter_map(|record| serde_json::from_slice::<Self>(&record.data).ok()));
+        let derived_limit = stored.iter().filter_map(|profile| profile.derived_limit).max();
         let mut profiles = Vec::new();
-        for record in cache.record_keys(RecordKind::Host)?.into_iter().filter_map(|key| cache.record(key)) {
-            let Ok(mut profile) = serde_json::from_slice::<Self>(&record.data) else { continue };
+        for mut profile in stored.into_iter().map(|profile| Self { derived_limit, ..profile }) {
             profile.without.retain(|name| Features::default().by_name().any(|(known, _)| known == name));
             if !profiles.contains(&profile) {
                 profiles.push(profile);

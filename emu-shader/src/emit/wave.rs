@@ -10,15 +10,29 @@ use crate::error::{Result, unsupported};
 use crate::ir::{Class, Op, Value};
 use crate::stage::Shape;
 
+/// The third side of a workgroup that every host allows. A deeper one is laid out along the second.
+const MOST_DEPTH: u32 = 64;
+
 impl Emitter<'_, '_> {
     /// The host's workgroup: the guest's in lane form, and otherwise a row of subgroups, one for each wave.
     pub fn workgroup_size(&self) -> [u32; 3] {
         match self.waves.shape {
+            Shape::Workgroup([x, y, z]) if self.waves.form == WaveForm::Lane && z > MOST_DEPTH => [x, y * z, 1],
             Shape::Workgroup(size) if self.waves.form == WaveForm::Lane => size,
             Shape::Workgroup(size) => {
                 [size.iter().product::<u32>().div_ceil(self.program.wave.lanes()) * self.waves.width, 1, 1]
             }
             _ => [1; 3],
+        }
+    }
+
+    fn thread_id(&mut self, axis: u32) -> Id {
+        match self.waves.shape {
+            Shape::Workgroup([_, y, z]) if z > MOST_DEPTH && axis > 0 => {
+                let both = self.builtin_axis(BuiltIn::LocalInvocationId, 1);
+                self.with_constant(if axis == 1 { spv::Op::UMod } else { spv::Op::UDiv }, Class::U, both, y)
+            }
+            _ => self.builtin_axis(BuiltIn::LocalInvocationId, axis),
         }
     }
 
@@ -80,7 +94,7 @@ impl Emitter<'_, '_> {
             Op::LaneId => self.lane_id(),
             Op::HostLane => self.host_lane(),
             Op::ThreadIndex => self.builtin(BuiltIn::LocalInvocationIndex, Class::U),
-            Op::ThreadId => self.builtin_axis(BuiltIn::LocalInvocationId, inst.imm),
+            Op::ThreadId => self.thread_id(inst.imm),
             Op::GroupId => self.builtin_axis(BuiltIn::WorkgroupId, inst.imm),
             Op::WaveId if self.waves.form != WaveForm::Lane => self.builtin(BuiltIn::SubgroupId, Class::U),
             Op::WaveId => {

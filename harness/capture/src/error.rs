@@ -40,6 +40,9 @@ pub enum Problem {
         /// The most bytes that are allowed.
         limit: u64,
     },
+    /// The process cannot have the memory to work on this many bytes.
+    #[error("its memory, images and expectations take {0} bytes, and there is no room to replay that")]
+    NoRoom(u64),
     /// A `data` range leaves `data.bin`.
     #[error("{entry} names {length} bytes at offset {offset}, but data.bin has {available}")]
     DataRange {

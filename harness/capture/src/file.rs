@@ -13,6 +13,8 @@ use crate::{MAX_CASE_BYTES, MAX_TOTAL_BYTES};
 
 const CASE: &str = "case.json";
 const DATA: &str = "data.bin";
+/// The capture, the guest's memory, and what comes out.
+const COPIES: usize = 3;
 
 /// The captures at or below `path`, in order of their names. Finding none is an error.
 pub fn find(path: impl AsRef<Path>) -> Result<Vec<PathBuf>, Error> {
@@ -213,7 +215,12 @@ impl Case {
         let sizes = (self.memory.iter().map(|region| region.size))
             .chain(images.iter().map(|image| image.size() as u64))
             .chain(self.expect.iter().map(|expect| expect.data[1]));
-        within("the sum of memory, images and expectations", sizes.fold(0, u64::saturating_add), MAX_TOTAL_BYTES)?;
+        let total = sizes.fold(0, u64::saturating_add);
+        within("the sum of memory, images and expectations", total, MAX_TOTAL_BYTES)?;
+        // A damaged size must give a message here, and not end the process at one of the copies that a replay makes.
+        let mut room = Vec::<u8>::new();
+        room.try_reserve_exact(COPIES * total as usize).map_err(|_| Problem::NoRoom(total))?;
+        drop(std::hint::black_box(room));
 
         for (index, (image, entry)) in images.iter_mut().zip(&self.images).enumerate() {
             image.bytes = padded(data, entry.data, image.size() as u64, "images", index)?;

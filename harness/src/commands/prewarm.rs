@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use emu_gpu::cache::{Cache, Key, RecordKind};
+use emu_gpu::cache::{Cache, Key, Options, RecordKind, limits};
 use emu_gpu::record::{Built, Profile, RecordError, Replayer};
 use emu_gpu::{Service, Wait};
 use emu_shader::Part;
@@ -124,7 +124,8 @@ fn plan(arguments: &Arguments, global: &Global) -> Result<(Vec<Profile>, Vec<Sou
     }
     let mut profiles = Profile::remembered(&cache)?;
     if profiles.is_empty() || !global.without.is_empty() {
-        profiles = vec![Profile { without: global.without.clone(), ..Profile::default() }];
+        let derived_limit = profiles.first().and_then(|profile| profile.derived_limit);
+        profiles = vec![Profile { without: global.without.clone(), derived_limit, ..Profile::default() }];
     }
     let records = Vec::from_iter(cache.record_keys(RecordKind::Pipeline)?.into_iter().map(Source::Record));
     let captures = Vec::from_iter(find_cases(&arguments.paths).into_iter().map(|path| Source::Capture(path.into())));
@@ -133,18 +134,22 @@ fn plan(arguments: &Arguments, global: &Global) -> Result<(Vec<Profile>, Vec<Sou
 }
 
 fn serve(arguments: &Arguments, global: &Global) -> Result<()> {
-    let cache = Arc::new(Cache::open(&arguments.cache, Default::default())?);
+    let mut opened = None;
     let mut current: Option<(Profile, Emulator)> = None;
     let mut served = 0;
     Ok(children::serve(|(profile, source): (Profile, Source)| {
         served += 1;
         let mut attempt = || {
+            let derived_limit = profile.derived_limit.unwrap_or(limits::DEFAULT_DERIVED_LIMIT);
+            let open = || Cache::open(&arguments.cache, Options { derived_limit, ..Options::default() }).map(Arc::new);
+            let cache = opened.take().map_or_else(open, Ok)?;
+            let cache = &*opened.insert(cache);
             let (_, emulator) =
                 match current.take().filter(|(open, _)| *open == profile && served % PIPELINES_A_SERVICE != 0) {
                     Some(open) => current.insert(open),
                     None => {
                         let options = DeviceOptions { without: profile.without.clone(), ..global.device(false) };
-                        current.insert((profile.clone(), Emulator::new(&options, Some(Arc::clone(&cache)))?))
+                        current.insert((profile.clone(), Emulator::new(&options, Some(Arc::clone(cache)))?))
                     }
                 };
             let translation = Translation { options: profile.options.clone(), host: profile.host.clone() };

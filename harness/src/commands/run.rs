@@ -88,7 +88,8 @@ impl Engine {
                     Target::Image(address) => Some(address),
                     Target::Memory(_) => None,
                 });
-                Ok(Outcome { memory, images, written: written.collect(), shaders: Vec::new(), translated: 0 })
+                let (shaders, translated, waited) = Default::default();
+                Ok(Outcome { memory, images, written: written.collect(), shaders, translated, waited })
             }
         }
     }
@@ -177,6 +178,7 @@ impl Runner<'_> {
             Vec::from_iter(outcome.shaders.iter().flat_map(|shader| &shader.modules).map(|module| &module.words[..]));
         report.spirv = (!modules.is_empty()).then(|| Spirv::of(&modules));
         report.translated = outcome.translated;
+        report.pipeline_seconds = outcome.waited.as_secs_f64();
         if status == Status::Fail {
             report.evidence = Evidence::gather(&capture, &outcome);
         }

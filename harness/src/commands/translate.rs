@@ -56,6 +56,9 @@ pub struct TranslatorArguments {
     /// Marks the SPIR-V with guest addresses
     #[arg(long)]
     debug_info: bool,
+    /// Reads at most N entries of a table of image or sampler descriptors [default: 65535]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    table_entries: Option<u32>,
     /// For testing: uses no cheaper wave form than this
     #[arg(long, value_name = "FORM", default_value = "lane", value_parser = wave_forms())]
     least_form: WaveForm,
@@ -75,6 +78,7 @@ impl TranslatorArguments {
         Self {
             fuse_mad: options.fuse_mad,
             debug_info: options.debug_info,
+            table_entries: options.table_entries,
             least_form: options.least_form,
             poison: options.poison,
         } = *self;

@@ -19,6 +19,7 @@ mod statistics;
 mod timing;
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use ash::vk;
 use emu_gpu::cache::Cache;
@@ -81,6 +82,8 @@ pub struct Outcome {
     pub shaders: Vec<Shader>,
     /// The guest stages that were translated for this run; 0 on a cache hit.
     pub translated: u64,
+    /// How long the command waited for its pipeline: for the cache, the translator and the driver.
+    pub waited: Duration,
 }
 
 impl Outcome {

@@ -1,5 +1,7 @@
 //! One capture, from registers to the bytes that come out.
 
+use std::time::Duration;
+
 use emu_gpu::{Context, Prepared, Wait};
 use gcn2vk_capture::{Capture, Command};
 
@@ -16,7 +18,7 @@ pub fn replay(
     memory: &Memory,
     wait: Wait,
 ) -> Result<Outcome, RunError> {
-    let before = context.counters().translated;
+    let before = context.counters();
     let (mut prepared, groups) = prepare(device, context, capture, memory, wait)?;
     let commands = Commands::begin(device)?;
     let mut resources = Resources::upload(device, &commands, memory, &capture.images, &prepared, groups)?;
@@ -31,7 +33,9 @@ pub fn replay(
 
     let shaders = prepared.shaders().cloned().collect();
     let (memory, images, written) = resources.into_results();
-    Ok(Outcome { memory, images, written, shaders, translated: context.counters().translated - before })
+    let after = context.counters();
+    let waited = Duration::from_nanos(after.stalled_nanoseconds - before.stalled_nanoseconds);
+    Ok(Outcome { memory, images, written, shaders, translated: after.translated - before.translated, waited })
 }
 
 /// The service's answer for a capture's command, and the workgroups of a dispatch.

@@ -67,6 +67,9 @@ pub struct CaseReport {
     /// How long it took.
     #[serde(default)]
     pub seconds: f64,
+    /// How much of that it waited for its pipeline.
+    #[serde(default)]
+    pub pipeline_seconds: f64,
     /// Its SPIR-V, if it got that far.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spirv: Option<Spirv>,
@@ -79,7 +82,16 @@ impl CaseReport {
     /// A result with no details.
     pub fn new(case: &Path, status: Status, message: String) -> Self {
         let case = case.display().to_string();
-        Self { case, status, message, translated: 0, seconds: 0.0, spirv: None, evidence: Vec::new() }
+        Self {
+            case,
+            status,
+            message,
+            translated: 0,
+            seconds: 0.0,
+            pipeline_seconds: 0.0,
+            spirv: None,
+            evidence: Vec::new(),
+        }
     }
 }
 

@@ -86,6 +86,19 @@ fn prewarm_builds_for_the_features_and_options_that_the_emulator_used() {
 }
 
 #[test]
+#[expect(unsafe_code, reason = "it starts a service as an emulator does")]
+fn prewarm_keeps_to_the_limit_that_the_emulator_set() {
+    let workspace = Workspace::with(&CASES);
+    let options = emu_gpu::cache::Options { derived_limit: 1, ..Default::default() };
+    let cache = Some(Arc::new(Cache::open(&workspace.path("c"), options).unwrap()));
+    let device = Device::open(&DeviceOptions::default()).unwrap();
+    // SAFETY: the service is dropped at once.
+    unsafe { device.start_service(Config { cache, ..Config::new(device.features) }) }.unwrap();
+    assert_eq!(workspace.succeeds("prewarm --cache c cases").total("translated"), STAGES);
+    assert_eq!(workspace.succeeds("cache stats --cache c").total("derived_entries"), 0);
+}
+
+#[test]
 fn prewarm_serves_another_device() {
     let workspace = played();
     // lavapipe with another subgroup size is another device, though its own disk cache does not tell them apart.

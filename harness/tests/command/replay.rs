@@ -136,3 +136,20 @@ fn a_refused_draw_is_saved_as_a_capture_that_is_refused_alike() {
     assert_eq!(workspace.succeeds("cache extract --cache c --out all --all").rows.len(), 2);
     assert_eq!(workspace.exits(1, "bench translate all --repeat 1").rows.len(), 2);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_damaged_size_gives_a_message_within_2_gb_of_address_space() {
+    let workspace = Workspace::with(&["compute/saxpy.gfx7-aco"]);
+    let path = workspace.path("cases/saxpy.gfx7-aco/case.json");
+    let mut case: serde_json::Value = std::fs::read_to_string(&path).unwrap().parse().unwrap();
+    for size in [1_u64 << 30, 6 << 30] {
+        case["memory"][0] = serde_json::json!({ "address": "0x800000000000", "size": size });
+        std::fs::write(&path, case.to_string()).unwrap();
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", r#"ulimit -v 2000000; exec "$0" inspect "$1""#, env!("CARGO_BIN_EXE_gcn2vk")]);
+        let output = shell.arg(path.parent().unwrap()).output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        assert!(String::from_utf8_lossy(&output.stderr).contains("no room"));
+    }
+}

@@ -1,6 +1,7 @@
 //! Every memory instruction, format and kind of descriptor gives on the device what it gives in the interpreter.
 
 mod buffers;
+mod confinement;
 #[path = "../device/mod.rs"]
 mod device;
 mod program;
@@ -40,11 +41,16 @@ fn translations(emulator: &Emulator) -> [Translation; 3] {
     [Translation::default(), Translation { host: Some(host), ..Translation::default() }, folded]
 }
 
-/// Runs `rounds` cases of each operation. Set `MEMORY_SEED` to try others.
+/// Set `MEMORY_SEED` to try other cases.
+fn seed() -> u64 {
+    std::env::var("MEMORY_SEED").map_or(1, |seed| seed.parse().unwrap())
+}
+
+/// Runs `rounds` cases of each operation.
 fn check(families: &[Family], rounds: usize, case: fn(&mut fastrand::Rng, Isa, Op) -> Case) {
     let emulator = device::open(&[]);
     let [plain, lesser, folded] = translations(&emulator);
-    let mut rng = fastrand::Rng::with_seed(std::env::var("MEMORY_SEED").map_or(1, |seed| seed.parse().unwrap()));
+    let mut rng = fastrand::Rng::with_seed(seed());
     let mut failures = Vec::new();
     for isa in [Isa::Gfx7, Isa::Ps5] {
         let mut cases =

@@ -53,6 +53,21 @@ fn a_linked_pipeline_is_replaced_by_one_that_draws_the_same() {
 }
 
 #[test]
+fn only_a_service_that_optimises_replaces_the_linked_pipeline() {
+    let (device, state) = (open(&[]), GuestState::new(&load(TEXTURED)));
+    let is_replaced = |optimize| {
+        // SAFETY: the service is dropped before the device, and no command is submitted.
+        let service = unsafe { device.start_service(Config { optimize, ..Config::new(device.features) }) }.unwrap();
+        let mut context = service.context(state.isa);
+        let first = state.prepare(&mut context, Wait::Forever).unwrap().pipeline();
+        pipeline(&service, &mut context, &state) != first
+    };
+    assert!(!is_replaced(false));
+    // A compile thread can finish before the first answer is given, but not every time.
+    assert!((0..20).any(|_| is_replaced(true)));
+}
+
+#[test]
 fn announced_stages_are_not_translated_again() {
     with_service(&[], |device, service| {
         let capture = load(TEXTURED);

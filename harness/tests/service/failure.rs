@@ -104,3 +104,17 @@ fn state_that_needs_a_missing_feature_names_it() {
         assert_passes(device, &mut context, &load(FETCH));
     });
 }
+
+#[test]
+fn a_shader_that_needs_a_feature_which_is_off_is_refused_by_its_name() {
+    for (name, feature) in [
+        ("graphics/clip_cull_distances.gfx7-aco", "cull_distance"),
+        ("geometry/point_sprites.gfx7-aco", "geometry_shader"),
+    ] {
+        with_service(&[feature], |_, service| {
+            let state = GuestState::new(&load(name));
+            let refusal = state.prepare(&mut service.context(state.isa), Wait::Forever).err();
+            assert!(matches!(refusal, Some(Error::Unsupported(Unsupported::Feature(it))) if it == feature), "{name}");
+        });
+    }
+}

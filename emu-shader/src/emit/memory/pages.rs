@@ -10,7 +10,7 @@ use super::atomic::join;
 use super::site::Sum;
 use crate::emit::Emitter;
 use crate::error::{Result, host_lacks};
-use crate::ir::{Atomic, Class, Value};
+use crate::ir::{Atomic, Class, Value, nature};
 use crate::{Resource, page_table};
 
 #[derive(Default)]
@@ -67,7 +67,9 @@ impl Emitter<'_, '_> {
             }
         }
         if !access.unaligned {
-            let dropped = self.spirv.const_u32(access.bytes.min(4) - 1);
+            // A host may fault on a 64-bit atomic that is not aligned.
+            let unit = if request.op.is(nature::READS) && request.op.is(nature::EFFECT) { 8 } else { 4 };
+            let dropped = self.spirv.const_u32(access.bytes.min(unit) - 1);
             span.address = round_down(self.spirv, span.address, dropped).0;
         }
         Ok(span)
@@ -99,6 +101,12 @@ impl Emitter<'_, '_> {
         body: impl FnOnce(&mut Self, Id) -> Option<Id>,
     ) -> Option<Id> {
         let [device, room] = self.look_up(span.address);
+        // The second dword of a wide element must be mapped too.
+        let room = if element == self.spirv.u32() {
+            room
+        } else {
+            self.with_constant(spv::Op::BitwiseAnd, Class::U, room, !7)
+        };
         let usable = self.least(room, span.allowed);
         let valid = self.with_constant(spv::Op::INotEqual, Class::B, usable, 0);
         self.only_if(Some(valid), None, |this| {

@@ -74,6 +74,7 @@ impl<'a> Processor<'a> {
                 threads: 0,
                 skip_cached_builds: false,
                 keep_linked_pipelines: true,
+                table_entries: 0,
             };
             let service = make(|out| gcn2vk_service_create(&info, out))?;
             let context = |isa| make(|out| gcn2vk_context_create(Some(&service), isa, out));

@@ -1,17 +1,21 @@
 //! The content of [`Resource::PageTable`](crate::Resource::PageTable): how a shader finds guest memory by address.
 //!
 //! It is a hash table with linear probing. A range has an entry for each page of 64 KiB that it touches, and a
-//! shader takes the first entry that contains its address. At most half of the entries are in use.
+//! shader takes the first entry that contains its address, each with one load. At most half of the entries are in use.
 
 /// The bits of a guest address.
 pub(crate) const ADDRESS_MASK: u64 = (1 << 48) - 1;
 pub(crate) const PAGE_BITS: u32 = 16;
+pub(crate) const OFFSET_MASK: u32 = (1 << PAGE_BITS) - 1;
 pub(crate) const ENTRY_BYTES: u32 = size_of::<Entry>() as u32;
 pub(crate) const HASH_FACTOR: u32 = 0x9e37_79b1;
 pub(crate) const HASH_SHIFT: u32 = 10;
 
-/// A guest address, a size, a device address and padding. The size of a free entry is 0.
-pub type Entry = [u64; 4];
+/// The page's number; the bytes of it that are mapped; and both halves of the device address that its start would have.
+///
+/// The second dword has the complement of the first byte's offset, and above that the last byte's. It is 0 in a free
+/// entry, which so contains no address.
+pub type Entry = [u32; 4];
 
 /// Guest memory that lies in one piece on the device. Both addresses have the same remainder by 8, and the
 /// device's buffer holds the whole of each dword that the range touches.
@@ -25,7 +29,7 @@ pub struct Mapping {
     pub device_address: u64,
 }
 
-/// The table for mappings that do not overlap. It takes about 1 KiB for each MiB that is mapped.
+/// The table for mappings that do not overlap. It takes about 512 bytes for each MiB that is mapped.
 pub fn build(mappings: &[Mapping]) -> Vec<Entry> {
     let pages = |mapping: &Mapping| {
         let end = mapping.address.saturating_add(mapping.size).min(ADDRESS_MASK + 1);
@@ -40,7 +44,12 @@ pub fn build(mappings: &[Mapping]) -> Vec<Entry> {
             while table[index][1] != 0 {
                 index = (index + 1) & last;
             }
-            table[index] = [mapping.address, mapping.size, mapping.device_address, 0];
+            let start = page << PAGE_BITS;
+            let [first, last] = [mapping.address, mapping.address.saturating_add(mapping.size - 1)]
+                .map(|address| address.saturating_sub(start).min(OFFSET_MASK.into()) as u32);
+            let device = mapping.device_address.wrapping_add(start).wrapping_sub(mapping.address);
+            let bounds = last << PAGE_BITS | first ^ OFFSET_MASK;
+            table[index] = [page as u32, bounds, device as u32, (device >> 32) as u32];
         }
     }
     table

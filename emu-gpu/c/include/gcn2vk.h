@@ -646,7 +646,7 @@ void gcn2vk_registers_destroy(struct Gcn2vkRegisters *registers);
 enum Gcn2vkResult gcn2vk_set_log(Gcn2vkLogLevel level, Gcn2vkLog callback, void *user);
 
 // Makes the table for mappings that do not overlap, and gives its `size` bytes, which last as long as it does.
-// It takes about 1 KiB for each MiB that is mapped.
+// It takes about 512 bytes for each MiB that is mapped.
 enum Gcn2vkResult gcn2vk_page_table_create(const struct Gcn2vkMapping *mappings,
                                            uint32_t count,
                                            const uint8_t **bytes,

@@ -25,7 +25,7 @@ pub struct Gcn2vkPageTable {
 }
 
 /// Makes the table for mappings that do not overlap, and gives its `size` bytes, which last as long as it does.
-/// It takes about 1 KiB for each MiB that is mapped.
+/// It takes about 512 bytes for each MiB that is mapped.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gcn2vk_page_table_create(
     mappings: *const Gcn2vkMapping,

@@ -14,7 +14,9 @@ use crate::stage::Shape;
 
 /// The most LDS that a workgroup can have.
 const MOST_LDS: u32 = 1 << 16;
-const SPARE_BYTES: u32 = 8;
+/// Past its end, an array has zeros for the longest unaligned load, and from `DUMP` on room for the longest store.
+const SPARE_BYTES: u32 = DUMP + 16;
+const DUMP: u32 = 32;
 /// Scratch that is proven to be no larger than this does not depend on the size of the ring.
 const SMALL_SCRATCH: u32 = 1024;
 /// The most scratch that a lane can have.
@@ -29,17 +31,19 @@ pub(super) struct Arrays {
     /// LDS is a part of a storage buffer.
     pub in_workspace: bool,
     workspace: Option<usize>,
-    lds_has_spares: bool,
     /// The address operand that all accesses to LDS have, or `UNDEF` if they differ.
     lds_address: Option<Value>,
     ignores_address: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Array {
     /// At first, how far accesses can reach. Once it is placed, its size.
     bytes: u32,
     variable: Option<Id>,
+    /// The most bytes that are loaded at once.
+    widest: u32,
+    has_spares: bool,
 }
 
 impl Arrays {
@@ -50,6 +54,9 @@ impl Arrays {
         }
         let array = if in_lds { &mut self.lds } else { &mut self.scratch };
         array.bytes = array.bytes.max(request.extent.min(MOST_SCRATCH).next_multiple_of(8));
+        if !request.op.is(nature::EFFECT) {
+            array.widest = array.widest.max(request.access.bytes + 3 * u32::from(request.access.unaligned));
+        }
         self.wide_atomics |=
             in_lds && request.op.is(nature::READS) && request.data.len() > 1 && request.access.bytes == 8;
     }
@@ -79,14 +86,32 @@ impl Emitter<'_, '_> {
         let checked = std::mem::replace(&mut arrays.lds.bytes, bytes) > bytes;
         arrays.in_workspace = self.program.stage == Stage::Cs && (bytes > shared_bytes || arrays.wide_atomics);
         let fits = self.program.stage == Stage::Cs && bytes + SPARE_BYTES <= shared_bytes;
-        arrays.lds_has_spares = checked && fits && !arrays.in_workspace;
-        if arrays.lds_has_spares {
-            // Each invocation clears the dword itself, so none has to wait for another.
-            let variable = self.dword_array(StorageClass::Workgroup, bytes + SPARE_BYTES);
-            let (pointer, zero) = (self.spirv.member(variable, &[bytes / 4]), self.spirv.const_u32(0));
-            self.spirv.store(pointer, zero);
-            self.memory.arrays.lds.variable = Some(variable);
+        if checked && fits && !arrays.in_workspace {
+            self.memory.arrays.lds = self.with_spares(StorageClass::Workgroup, self.memory.arrays.lds);
         }
+    }
+
+    pub(super) fn place_scratch(&mut self) {
+        let reached = self.memory.arrays.scratch.bytes;
+        if reached > SMALL_SCRATCH {
+            let compute = self.program.stage == Stage::Cs;
+            let field = if compute { reg::COMPUTE_TMPRING_SIZE::WAVESIZE } else { reg::SPI_TMPRING_SIZE::WAVESIZE };
+            let bytes = reached.min(self.job.field(field) * 1024 / self.program.wave.lanes());
+            self.memory.arrays.scratch.bytes = bytes;
+            if bytes < reached && self.waves.carried == 1 {
+                self.memory.arrays.scratch = self.with_spares(StorageClass::Private, self.memory.arrays.scratch);
+            }
+        }
+    }
+
+    /// Each invocation clears the zeros itself, so none has to wait for another.
+    fn with_spares(&mut self, storage: StorageClass, array: Array) -> Array {
+        let (variable, zero) = (self.dword_array(storage, array.bytes + SPARE_BYTES), self.spirv.const_u32(0));
+        for dword in 0..array.widest.div_ceil(4) {
+            let pointer = self.spirv.member(variable, &[array.bytes / 4 + dword]);
+            self.spirv.store(pointer, zero);
+        }
+        Array { variable: Some(variable), has_spares: true, ..array }
     }
 
     /// A pixel has an array of its own. If all accesses are constant offsets from one address, as spills are, that
@@ -110,11 +135,29 @@ impl Emitter<'_, '_> {
 
     fn array_site(&mut self, request: &Request<'_>, home: Home, bytes: u32) -> Site {
         let site = self.site(request, home, None);
-        Site { limit: (request.extent > bytes).then_some(Sum::constant(bytes)), ..site }
+        if request.extent <= bytes {
+            return site;
+        }
+        // With spares one check serves all dwords, and the host can still move them at once.
+        let (size, stores) = (request.access.bytes.next_power_of_two(), request.op.is(nature::EFFECT));
+        let is_whole = (1 << site.zeros | site.byte.constant | bytes).is_multiple_of(size);
+        match home {
+            Home::Array { dump: Some(dump), .. } if !stores || is_whole && !request.op.is(nature::READS) => {
+                let [byte, end, dump] = [site.byte, Sum::constant(bytes), Sum::constant(dump)].map(|it| self.total(it));
+                let byte = if stores {
+                    let valid = self.once(spv::Op::ULessThan, Class::B, byte, end);
+                    self.op(spv::Op::Select, Class::U, &[valid, byte, dump])
+                } else {
+                    self.least(byte, end)
+                };
+                Site { byte: Sum::of(byte), ..site }
+            }
+            _ => Site { limit: Some(Sum::constant(bytes)), ..site },
+        }
     }
 
     pub(super) fn lds_site(&mut self, request: &Request<'_>) -> Result<Site> {
-        let Array { bytes, variable } = self.memory.arrays.lds;
+        let Array { bytes, variable, has_spares, .. } = self.memory.arrays.lds;
         if self.memory.arrays.in_workspace {
             let home = self.workspace_home(bytes);
             return Ok(self.array_site(request, home, bytes));
@@ -128,8 +171,8 @@ impl Emitter<'_, '_> {
         let storage = if shared { StorageClass::Workgroup } else { StorageClass::Private };
         let variable = variable.unwrap_or_else(|| self.dword_array(storage, bytes));
         self.memory.arrays.lds.variable = Some(variable);
-        let spares = self.memory.arrays.lds_has_spares;
-        Ok(self.array_site(request, Home::Array { variable, storage, first: None, spares }, bytes))
+        let dump = has_spares.then_some(bytes + DUMP);
+        Ok(self.array_site(request, Home::Array { variable, storage, first: None, dump }, bytes))
     }
 
     /// Each workgroup has its own part of the workspace.
@@ -149,21 +192,18 @@ impl Emitter<'_, '_> {
 
     pub(super) fn scratch_site(&mut self, request: &Request<'_>) -> Site {
         let (storage, carried) = (StorageClass::Private, self.waves.carried);
-        let Array { mut bytes, variable } = self.memory.arrays.scratch;
-        let variable = variable.unwrap_or_else(|| {
-            if bytes > SMALL_SCRATCH {
-                let compute = self.program.stage == Stage::Cs;
-                let field = if compute { reg::COMPUTE_TMPRING_SIZE::WAVESIZE } else { reg::SPI_TMPRING_SIZE::WAVESIZE };
-                bytes = bytes.min(self.job.field(field) * 1024 / self.program.wave.lanes());
-            }
-            self.dword_array(storage, bytes * carried)
-        });
-        self.memory.arrays.scratch = Array { bytes, variable: Some(variable) };
+        let Array { bytes, variable, has_spares, .. } = self.memory.arrays.scratch;
+        let variable = variable.unwrap_or_else(|| self.dword_array(storage, bytes * carried));
+        self.memory.arrays.scratch.variable = Some(variable);
         let first = (carried > 1).then(|| {
             let lane = self.uint(request.resource);
             let turn = self.once_with(spv::Op::UDiv, lane, self.waves.width);
             self.once_with(spv::Op::IMul, turn, bytes / 4)
         });
-        self.array_site(request, Home::Array { variable, storage, first, spares: false }, bytes)
+        self.array_site(
+            request,
+            Home::Array { variable, storage, first, dump: has_spares.then_some(bytes + DUMP) },
+            bytes,
+        )
     }
 }

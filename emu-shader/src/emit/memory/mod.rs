@@ -113,6 +113,7 @@ impl<'a> Emitter<'a, '_> {
             }
         }
         self.place_lds();
+        self.place_scratch();
         self.guard_alignments()
     }
 

@@ -1,6 +1,6 @@
 //! Memory that only the shader can locate, reached through the [`page_table`].
 
-use emu_spirv::spv::{self, Decoration, GlslStd450Op, LoopControl, MemoryAccess, StorageClass};
+use emu_spirv::spv::{self, Decoration, LoopControl, MemoryAccess, StorageClass};
 use emu_spirv::{Builder, Exit, Id};
 
 use smallvec::SmallVec;
@@ -16,11 +16,14 @@ use crate::{Resource, page_table};
 #[derive(Default)]
 pub(super) struct Pages {
     pub written: bool,
-    /// Gives the device address of a guest address, and how many bytes are mapped from there on, up to a page.
+    /// Gives the device address of a guest address, and how many bytes are mapped from there on, to its page's end.
     find: Option<Id>,
-    /// For loads and for stores: the function that moves single bytes, and those that move one to four dwords.
-    movers: [[Option<Id>; 5]; 2],
+    /// For loads and for stores: the functions that move one to four dwords, between [`BITS`] and [`ONE_BY_ONE`].
+    movers: [[Option<Id>; 6]; 2],
 }
+
+const BITS: usize = 0;
+const ONE_BY_ONE: usize = 5;
 
 /// Where an access goes.
 #[derive(Clone, Copy)]
@@ -31,12 +34,6 @@ pub(super) struct Span {
     allowed: Id,
     /// Each dword lies `4 << spread` bytes after the one before.
     spread: Id,
-}
-
-impl Span {
-    fn of_parameters(function: emu_spirv::Function) -> Self {
-        Self { address: function.parameter(0), allowed: function.parameter(1), spread: function.parameter(2) }
-    }
 }
 
 impl Emitter<'_, '_> {
@@ -80,7 +77,7 @@ impl Emitter<'_, '_> {
         for first in [0, 4, 8, 12].into_iter().filter(|first| read >> first & 15 != 0) {
             let (span, count) = (self.paged_span(request, 4 * first)?, (read >> first & 15).ilog2() + 1);
             let loaded = self.move_paged(span, request.access.bytes.min(4 * count), None);
-            self.define_parts(value, first, 4, loaded, Class::U);
+            self.define_parts(value, first, count, loaded, Class::U);
         }
         Ok(())
     }
@@ -88,7 +85,7 @@ impl Emitter<'_, '_> {
     pub(super) fn store_paged(&mut self, request: &Request<'_>) -> Result {
         let (span, ty) = (self.paged_span(request, 0)?, self.vector_type(Class::U, 4));
         let parts = [0, 1, 2, 3].map(|index| self.uint(request.data.get(index).copied().unwrap_or(Value::ZERO)));
-        let data = self.spirv.construct(ty, &parts);
+        let data = if request.access.bytes <= 4 { parts[0] } else { self.spirv.construct(ty, &parts) };
         self.move_paged(span, request.access.bytes, Some(data));
         Ok(())
     }
@@ -125,71 +122,81 @@ impl Emitter<'_, '_> {
     fn declare_find(&mut self) -> Id {
         let binding = self.job.bind(Resource::PageTable { written: self.memory.pages.written });
         let (long, uint) = (self.spirv.int(64, false), self.spirv.u32());
-        let (entry, result) = (self.spirv.vector(long, 4), self.spirv.structure(&[long, uint]));
+        let (entry, result) = (self.spirv.vector(uint, 4), self.spirv.structure(&[long, uint]));
         let block = self.array_block_type(entry, page_table::ENTRY_BYTES, None, 0);
         let table = self.spirv.global(StorageClass::StorageBuffer, block);
         self.decorate_binding(table, binding);
         self.spirv.decorate(table, Decoration::NonWritable, &[]);
         self.spirv.function(result, &[long], |spirv, function| {
-            let [free, page_bytes] = [0, 1 << page_table::PAGE_BITS].map(|number| spirv.const_u64(number));
-            let [zero, one, page_bits, factor, shift] =
-                [0, 1, page_table::PAGE_BITS, page_table::HASH_FACTOR, page_table::HASH_SHIFT]
-                    .map(|number| spirv.const_u32(number));
+            use page_table::{HASH_FACTOR, HASH_SHIFT, OFFSET_MASK, PAGE_BITS};
+            let [zero, one, page_bits, in_page, factor, shift] =
+                [0, 1, PAGE_BITS, OFFSET_MASK, HASH_FACTOR, HASH_SHIFT].map(|number| spirv.const_u32(number));
             let (address, entries) = (function.parameter(0), spirv.array_length(table, 0));
-            let (page, last) = (spirv.shift_right_logical(address, page_bits), spirv.i_sub(entries, one));
-            let page = spirv.u_convert(uint, page);
-            let hash = spirv.i_mul(page, factor);
-            let first = spirv.shift_right_logical(hash, shift);
-            let found = spirv.repeat(&[first], |spirv, carried| {
-                let index = spirv.bitwise_and(carried[0], last);
+            let (page, last_index) = (spirv.shift_right_logical(address, page_bits), spirv.i_sub(entries, one));
+            let [page, low] = [page, address].map(|wide| spirv.u_convert(uint, wide));
+            let (hash, offset) = (spirv.i_mul(page, factor), spirv.bitwise_and(low, in_page));
+            let (first, complement) = (spirv.shift_right_logical(hash, shift), spirv.bitwise_xor(offset, in_page));
+            // The test comes last, or a driver would write the loop out twice.
+            let found = spirv.repeat_with(LoopControl::DONT_UNROLL, &[first], |spirv, carried| {
+                let (index, next) = (spirv.bitwise_and(carried[0], last_index), spirv.i_add(carried[0], one));
                 let pointer = spirv.access_chain(table, &[zero, index]);
                 let entry = spirv.load(pointer);
-                let [start, len, device] = [0, 1, 2].map(|part| spirv.extract(entry, &[part]));
-                let offset = spirv.i_sub(address, start);
-                let (inside, empty) = (spirv.u_less_than(offset, len), spirv.i_equal(len, free));
-                let (target, left, done) =
-                    (spirv.i_add(device, offset), spirv.i_sub(len, offset), spirv.logical_or(inside, empty));
-                let left = spirv.glsl(GlslStd450Op::UMin, long, &[left, page_bytes]);
-                let left = spirv.u_convert(uint, left);
-                let room = spirv.select(inside, left, zero);
-                spirv.break_if(done, &[target, room]);
-                Exit::Continue(vec![spirv.i_add(carried[0], one)])
+                let [number, bounds] = [0, 1].map(|part| spirv.extract(entry, &[part]));
+                let (start, last) = (spirv.bitwise_and(bounds, in_page), spirv.shift_right_logical(bounds, page_bits));
+                let (from, to) = (spirv.u_less_than_equal(complement, start), spirv.u_less_than_equal(offset, last));
+                let (within, same) = (spirv.logical_and(from, to), spirv.i_equal(number, page));
+                let (inside, free) = (spirv.logical_and(within, same), spirv.i_equal(bounds, zero));
+                let done = spirv.logical_or(inside, free);
+                spirv.break_if(done, &[entry, last, free]);
+                Exit::Continue(vec![next])
             });
-            Exit::Return(Some(spirv.construct(result, &found)))
+            let (halves, distance) =
+                ([2, 3].map(|part| spirv.extract(found[0], &[part])), spirv.u_convert(long, offset));
+            let (start, end) = (join(spirv, halves), spirv.i_add(found[1], one));
+            let (device, left) = (spirv.i_add(start, distance), spirv.i_sub(end, offset));
+            let room = spirv.select(found[2], zero, left);
+            Exit::Return(Some(spirv.construct(result, &[device, room])))
         })
     }
 
-    /// Stores `data`, or loads. Either way the bytes are the first of four dwords.
+    /// Loads `bytes`, or stores that many of `data`. More than four are the first dwords of a vector of four.
     fn move_paged(&mut self, span: Span, bytes: u32, data: Option<Id>) -> Id {
         if bytes < 4 {
-            self.move_bytes(span, bytes, data)
-        } else {
-            self.call_mover(bytes as usize / 4, span, None, data)
+            let ones = self.spirv.const_u32((1 << (8 * bytes)) - 1);
+            return self.move_bits([span.address, span.allowed, ones], data);
         }
+        let (slot, count) = (bytes as usize / 4, bytes / 4);
+        let result = if count == 1 { self.spirv.u32() } else { self.vector_type(Class::U, 4) };
+        self.call_mover(
+            slot,
+            result,
+            [span.address, span.allowed, span.spread],
+            data,
+            |this, [address, allowed, spread], data| this.move_dwords(Span { address, allowed, spread }, count, data),
+        )
     }
 
-    fn move_bytes(&mut self, span: Span, bytes: u32, data: Option<Id>) -> Id {
-        let bytes = self.spirv.const_u32(bytes);
-        self.call_mover(0, span, Some(bytes), data)
-    }
-
-    fn call_mover(&mut self, dwords: usize, span: Span, bytes: Option<Id>, data: Option<Id>) -> Id {
-        let arguments: SmallVec<[Id; 5]> =
-            [span.address, span.allowed, span.spread].into_iter().chain(bytes).chain(data).collect();
-        let (stores, quad) = (usize::from(data.is_some()), self.vector_type(Class::U, 4));
-        let mover = self.memory.pages.movers[stores][dwords].unwrap_or_else(|| {
+    /// Calls the function in `slot` of the movers, which `body` writes the first time.
+    fn call_mover<const N: usize>(
+        &mut self,
+        slot: usize,
+        result: Id,
+        operands: [Id; N],
+        data: Option<Id>,
+        body: impl FnOnce(&mut Self, [Id; N], Option<Id>) -> Id,
+    ) -> Id {
+        let (arguments, stores) =
+            (SmallVec::<[Id; 5]>::from_iter(operands.into_iter().chain(data)), usize::from(data.is_some()));
+        let mover = self.memory.pages.movers[stores][slot].unwrap_or_else(|| {
             let parameters = Vec::from_iter(arguments.iter().map(|&argument| self.spirv.type_of(argument)));
-            let function = self.spirv.begin_function(quad, &parameters);
-            let (span, data) = (Span::of_parameters(function), data.map(|_| function.parameter(arguments.len() - 1)));
-            let result = match dwords {
-                0 => self.byte_loop(span, function.parameter(3), data),
-                _ => self.move_dwords(span, dwords as u32, data),
-            };
-            self.spirv.op_void(spv::Op::ReturnValue, &[result]);
+            let function = self.spirv.begin_function(result, &parameters);
+            let value =
+                body(self, std::array::from_fn(|at| function.parameter(at)), data.map(|_| function.parameter(N)));
+            self.spirv.op_void(spv::Op::ReturnValue, &[value]);
             self.spirv.end_function();
             function.id
         });
-        self.memory.pages.movers[stores][dwords] = Some(mover);
+        self.memory.pages.movers[stores][slot] = Some(mover);
         self.spirv.call(mover, &arguments)
     }
 
@@ -198,93 +205,124 @@ impl Emitter<'_, '_> {
             .bits()
     }
 
-    /// Moves all dwords at once if they are aligned, side by side, mapped and in range. Otherwise it moves bytes.
+    /// Moves all dwords at once if they are aligned, side by side, mapped and in range, and otherwise one by one.
     fn move_dwords(&mut self, span: Span, count: u32, data: Option<Id>) -> Id {
-        let ([device, room], uint, quad) =
-            (self.look_up(span.address), self.spirv.u32(), self.vector_type(Class::U, 4));
-        let (usable, low) = (self.least(room, span.allowed), self.spirv.u_convert(uint, device));
+        let ([device, room], uint) = (self.look_up(span.address), self.spirv.u32());
+        let (usable, low) = (self.least(room, span.allowed), self.spirv.u_convert(uint, span.address));
         let skew = self.with_constant(spv::Op::BitwiseAnd, Class::U, low, 3);
-        let scattered = self.spirv.bitwise_or(skew, span.spread);
+        let scattered = if count == 1 { skew } else { self.spirv.bitwise_or(skew, span.spread) };
         let together = self.with_constant(spv::Op::IEqual, Class::B, scattered, 0);
-        let fits = self.with_constant(spv::Op::UGreaterThanEqual, Class::B, usable, 4 * count);
+        let fits = self.with_constant(spv::Op::UGreaterThan, Class::B, usable, 4 * count - 4);
         let whole = self.spirv.logical_and(together, fits);
         let (ty, flags) = (if count == 1 { uint } else { self.spirv.vector(uint, count) }, self.device_access());
         self.only_if(Some(whole), None, |this| {
             let (pointer, spirv) = (pointer_at(this.spirv, device, ty), &mut *this.spirv);
             let result = data.unwrap_or_else(|| {
-                let mut parts = [spirv.const_u32(0); 4];
+                let (mut parts, quad) = ([spirv.const_u32(0); 4], spirv.vector(uint, 4));
                 parts[0] = spirv.op(spv::Op::Load, ty, &[pointer, flags, 4]);
-                if count == 4 { parts[0] } else { spirv.construct(quad, &parts[..5 - count as usize]) }
+                if count % 3 == 1 { parts[0] } else { spirv.construct(quad, &parts[..5 - count as usize]) }
             });
             if let Some(data) = data {
-                let used = if count == 1 {
-                    spirv.extract(data, &[0])
-                } else {
-                    spirv.swizzle(data, &[0, 1, 2, 3][..count as usize])
-                };
+                let used = if count % 3 == 1 { data } else { spirv.swizzle(data, &[0, 1, 2][..count as usize]) };
                 spirv.op_void(spv::Op::Store, &[pointer, used, flags, 4]);
             }
             spirv.op_void(spv::Op::ReturnValue, &[result]);
             None
         });
-        let (any, zeros) = (self.with_constant(spv::Op::INotEqual, Class::B, usable, 0), self.spirv.const_null(quad));
-        self.only_if(Some(any), None, |this| Some(this.move_bytes(span, 4 * count, data))).unwrap_or(zeros)
+        // What starts out of range or unmapped is left alone whole.
+        let any = self.with_constant(spv::Op::INotEqual, Class::B, usable, 0);
+        let moved = self.only_if(Some(any), None, |this| {
+            let number = this.spirv.const_u32(if count == 1 { u32::MAX } else { count });
+            Some(match count {
+                1 => this.move_bits([span.address, span.allowed, number], data),
+                _ => this.move_one_by_one(span, number, data),
+            })
+        });
+        moved.unwrap_or(0)
     }
 
-    /// Moves one byte after another, each by way of the dword that it is in.
-    fn byte_loop(&mut self, span: Span, bytes: Id, data: Option<Id>) -> Id {
-        let (quad, uint) = (self.vector_type(Class::U, 4), self.spirv.u32());
-        let [zero, one] = [0, 1].map(|number| self.spirv.const_u32(number));
-        let (before, zeros) = (self.spirv.current_block(), self.spirv.const_null(quad));
-        let [header, body, latch, done, next, gathered] = [(); 6].map(|()| self.spirv.id());
+    /// The dwords pass through a vector that turns by one each round, which spares a computed index.
+    fn move_one_by_one(&mut self, span: Span, count: Id, data: Option<Id>) -> Id {
+        let (quad, long) = (self.vector_type(Class::U, 4), self.spirv.int(64, false));
+        let operands = [span.address, span.allowed, span.spread, count];
+        self.call_mover(ONE_BY_ONE, quad, operands, data, |this, [address, allowed, spread, count], data| {
+            let [zero, two, four, ones] = [0, 2, 4, u32::MAX].map(|number| this.spirv.const_u32(number));
+            let (bytes, zeros) = (this.spirv.shift_left_logical(count, two), this.spirv.const_null(quad));
+            let allowed = this.least(allowed, bytes);
+            let [_, turned] = this.do_while([zero, data.unwrap_or(zeros)], |this, [start, dwords]| {
+                let distance = this.spirv.shift_left_logical(start, spread);
+                let (distance, passed) = (this.spirv.u_convert(long, distance), this.least(allowed, start));
+                let place = [this.spirv.i_add(address, distance), this.spirv.i_sub(allowed, passed), ones];
+                let stored = data.map(|_| this.spirv.extract(dwords, &[0]));
+                let moved = this.move_bits(place, stored);
+                let (kept, next) = (this.spirv.swizzle(dwords, &[1, 2, 3]), this.spirv.i_add(start, four));
+                let more = this.with_constant(spv::Op::ULessThan, Class::B, next, 16);
+                ([next, this.spirv.construct(quad, &[kept, moved])], more)
+            });
+            turned
+        })
+    }
+
+    /// Moves the bits `ones` of a dword at any address, by way of the one or two aligned dwords that hold them.
+    fn move_bits(&mut self, operands: [Id; 3], data: Option<Id>) -> Id {
+        let (uint, flags) = (self.spirv.u32(), self.device_access());
+        self.call_mover(BITS, uint, operands, data, |this, [address, allowed, ones], data| {
+            let spirv = &mut *this.spirv;
+            let ([zero, three, all], four) =
+                ([0, 3, u32::MAX].map(|number| spirv.const_u32(number)), spirv.const_u64(4));
+            let (address, skew) = round_down(spirv, address, three);
+            let left = spirv.shift_left_logical(skew, three);
+            let (negated, last_bit) = (spirv.i_sub(zero, left), spirv.const_u32(31));
+            let right = spirv.bitwise_and(negated, last_bit);
+            // Turned by the skew, each byte lies where it does in its aligned dword.
+            let turn = |spirv: &mut Builder, bits, [left, right]: [Id; 2]| {
+                let (up, down) = (spirv.shift_left_logical(bits, left), spirv.shift_right_logical(bits, right));
+                spirv.bitwise_or(up, down)
+            };
+            let (wanted, bits) =
+                (turn(spirv, ones, [left, right]), data.map_or(zero, |data| turn(spirv, data, [left, right])));
+            let upper = spirv.shift_left_logical(all, left);
+            let first = spirv.bitwise_and(wanted, upper);
+            let [.., loaded] =
+                this.do_while([address, first, wanted, zero], |this, [address, mask, wanted, loaded]| {
+                    let found = this.with_mapped(Span { address, allowed, spread: zero }, uint, |this, pointer| {
+                        if data.is_none() {
+                            let dword = this.spirv.op(spv::Op::Load, uint, &[pointer, flags, 4]);
+                            return Some(this.spirv.bitwise_and(dword, mask));
+                        }
+                        let bits = this.spirv.bitwise_and(bits, mask);
+                        this.atomic(pointer, Atomic::MaskOr, mask, bits);
+                        None
+                    });
+                    let spirv = &mut *this.spirv;
+                    let (rest, loaded) =
+                        (spirv.bitwise_xor(wanted, mask), found.map_or(loaded, |it| spirv.bitwise_or(loaded, it)));
+                    ([spirv.i_add(address, four), rest, rest, loaded], spirv.i_not_equal(rest, zero))
+                });
+            if data.is_some() { zero } else { turn(this.spirv, loaded, [right, left]) }
+        })
+    }
+
+    /// A loop that is not unrolled. `body` gives the next round's values, and whether there is one.
+    fn do_while<const N: usize>(
+        &mut self,
+        initial: [Id; N],
+        body: impl FnOnce(&mut Self, [Id; N]) -> ([Id; N], Id),
+    ) -> [Id; N] {
+        let (before, [header, inside, latch, done]) = (self.spirv.current_block(), [(); 4].map(|()| self.spirv.id()));
         self.spirv.op_void(spv::Op::Branch, &[header]);
         self.spirv.label(header);
-        let byte = self.spirv.op(spv::Op::Phi, uint, &[zero, before, next, latch]);
-        let so_far = self.spirv.op(spv::Op::Phi, quad, &[zeros, before, gathered, latch]);
+        let phis = initial.map(|first| (self.spirv.position() + 5, self.spirv.phi(&[(first, before), (first, latch)])));
         self.spirv.op_void(spv::Op::LoopMerge, &[done, latch, LoopControl::DONT_UNROLL.bits()]);
-        self.spirv.op_void(spv::Op::Branch, &[body]);
-        self.spirv.label(body);
-        let moved = self.move_byte(span, byte, data.unwrap_or(so_far), data.is_some());
+        self.spirv.op_void(spv::Op::Branch, &[inside]);
+        self.spirv.label(inside);
+        let (next, again) = body(self, phis.map(|(_, phi)| phi));
+        phis.into_iter().zip(next).for_each(|((position, _), value)| self.spirv.patch(position, value));
         self.spirv.op_void(spv::Op::Branch, &[latch]);
         self.spirv.label(latch);
-        self.spirv.op_with_id(spv::Op::CopyObject, quad, gathered, &[moved]);
-        self.spirv.op_with_id(spv::Op::IAdd, uint, next, &[byte, one]);
-        let more = self.spirv.u_less_than(next, bytes);
-        self.spirv.op_void(spv::Op::BranchConditional, &[more, header, done]);
+        self.spirv.op_void(spv::Op::BranchConditional, &[again, header, done]);
         self.spirv.label(done);
-        gathered
-    }
-
-    /// Stores a byte of `data`, or returns `data` with that byte loaded.
-    fn move_byte(&mut self, span: Span, byte: Id, data: Id, stores: bool) -> Id {
-        let (long, uint, flags) = (self.spirv.int(64, false), self.spirv.u32(), self.device_access());
-        let spirv = &mut *self.spirv;
-        let [two, three, eight, ones] = [2, 3, 8, 0xff].map(|number| spirv.const_u32(number));
-        let (index, within) = (spirv.shift_right_logical(byte, two), spirv.bitwise_and(byte, three));
-        let (start, place) = (spirv.i_sub(byte, within), spirv.i_mul(within, eight));
-        let distance = spirv.shift_left_logical(start, span.spread);
-        let distance = spirv.i_add(distance, within);
-        let distance = spirv.u_convert(long, distance);
-        let address = spirv.i_add(span.address, distance);
-        let (address, skew) = round_down(spirv, address, three);
-        let passed = spirv.glsl(GlslStd450Op::UMin, uint, &[span.allowed, start]);
-        let dword = spirv.vector_extract_dynamic(data, index);
-        let shift = spirv.i_mul(skew, eight);
-        let around = Span { address, allowed: spirv.i_sub(span.allowed, passed), ..span };
-        let loaded = self.with_mapped(around, uint, |this, pointer| {
-            if !stores {
-                return Some(this.spirv.op(spv::Op::Load, uint, &[pointer, flags, 4]));
-            }
-            let bits = this.field_at(dword, place, 8);
-            let [mask, bits] = [ones, bits].map(|id| this.spirv.shift_left_logical(id, shift));
-            this.atomic(pointer, Atomic::MaskOr, mask, bits);
-            None
-        });
-        loaded.map_or(data, |loaded| {
-            let bits = self.spirv.shift_right_logical(loaded, shift);
-            let dword = self.op(spv::Op::BitFieldInsert, Class::U, &[dword, bits, place, eight]);
-            self.spirv.vector_insert_dynamic(data, dword, index)
-        })
+        next
     }
 }
 

@@ -42,9 +42,8 @@ impl Sum {
 pub(super) enum Home {
     /// The binding at this place in the module's list, from the byte that `first` gives.
     Buffer { binding: usize, first: Option<Id> },
-    /// An array of dwords, from the dword that `first` gives. If it has `spares`, the dword at the limit stays zero
-    /// and the one after it takes stores that are out of range.
-    Array { variable: Id, storage: StorageClass, first: Option<Id>, spares: bool },
+    /// An array of dwords, from the dword that `first` gives. Stores that are out of range go to the byte `dump`.
+    Array { variable: Id, storage: StorageClass, first: Option<Id>, dump: Option<u32> },
 }
 
 #[derive(Clone, Copy)]
@@ -150,7 +149,7 @@ impl Emitter<'_, '_> {
         let (mut byte, mut zeros) = match self.function.as_const(request.address) {
             Some(address) => (Sum::constant(address.saturating_add(access.offset).min(FAR)), MOST_ZEROS),
             None => {
-                let wide = access.bytes > 4 && matches!(home, Home::Buffer { .. });
+                let wide = access.bytes > 4 && !matches!(home, Home::Array { dump: None, .. });
                 let wanted = if wide { 3 } else { 2 * u32::from(access.unaligned) };
                 let id = Some(self.uint(request.address));
                 (Sum { id, constant: access.offset }, self.low_zeros(request.address, wanted))

@@ -10,7 +10,8 @@ use crate::ir::{Access, Atomic, Class, Value};
 impl Emitter<'_, '_> {
     pub(super) fn load_parts(&mut self, value: Value, site: &Site, access: Access) {
         let [read, floats] = self.schedule.parts(value).map(u32::from);
-        if let Some(ty) = self.small_type(site, access) {
+        // Bytes at known places in one dword share its load.
+        if let Some(ty) = self.small_type(site, access, site.zeros < 2 || access.coherent) {
             let loaded = self.with_pointer(site, 0, ty, |this, pointer| {
                 let small = this.load_through(pointer, ty, access.coherent);
                 Some(this.op(spv::Op::UConvert, Class::U, &[small]))
@@ -51,12 +52,12 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// The integer of 8 or 16 bits as which the host can do an access, if there is one.
+    /// The integer of 8 or 16 bits as which the host can do an access, if there is one and it is wanted.
     #[inline]
-    fn small_type(&mut self, site: &Site, access: Access) -> Option<Id> {
+    fn small_type(&mut self, site: &Site, access: Access, wanted: bool) -> Option<Id> {
         let aligned = || !access.unaligned || (1 << site.zeros | site.byte.constant).is_multiple_of(access.bytes);
         let native = access.bytes < 4 && self.job.host.small_storage && matches!(site.home, Home::Buffer { .. });
-        (native && aligned()).then(|| self.spirv.int(8 * access.bytes, false))
+        (native && wanted && aligned()).then(|| self.spirv.int(8 * access.bytes, false))
     }
 
     /// The widest aligned vector that is worth loading for a dword and those `wanted` from it on, and the dword's
@@ -88,13 +89,6 @@ impl Emitter<'_, '_> {
     fn load_one(&mut self, site: &Site, dword: u32, class: Class, coherent: bool) -> (Id, Class) {
         let class = self.view_class(site, 1, class);
         let ty = self.type_of(class);
-        if let (Home::Array { variable, storage, first, spares: true }, Some(limit)) = (site.home, site.limit) {
-            let index = self.dword_index(site, dword);
-            let (index, end) = (self.total(index), self.spirv.const_u32(limit.constant / 4));
-            let index = Sum::of(self.least(index, end));
-            let pointer = self.array_pointer(variable, storage, first, index);
-            return (self.load_through(pointer, ty, false), class);
-        }
         let valid = self.within_limit(site, dword);
         let loaded = match (site.home, valid) {
             // Nothing makes an index past the end of an array safe.
@@ -172,7 +166,7 @@ impl Emitter<'_, '_> {
     pub(super) fn store_parts(&mut self, site: &Site, access: Access, data: &[Value]) {
         if access.bytes >= 4 && site.skew.is_zero() {
             return self.store_dwords(site, data);
-        } else if let Some(ty) = self.small_type(site, access) {
+        } else if let Some(ty) = self.small_type(site, access, true) {
             let bits = self.uint(data[0]);
             let small = self.spirv.u_convert(ty, bits);
             return self.store_one(site, 0, ty, small);
@@ -196,11 +190,11 @@ impl Emitter<'_, '_> {
 
     /// Stores a value of type `ty` at a dword, if that is in range.
     fn store_one(&mut self, site: &Site, dword: u32, ty: Id, id: Id) {
-        match (site.home, site.limit) {
-            (Home::Array { variable, storage, first, spares: true }, Some(limit)) => {
+        match site.home {
+            Home::Array { variable, storage, first, dump: Some(dump) } => {
                 let mut index = self.dword_index(site, dword);
                 if let Some(valid) = self.within_limit(site, dword) {
-                    let operands = [valid, self.total(index), self.spirv.const_u32(limit.constant / 4 + 1)];
+                    let operands = [valid, self.total(index), self.spirv.const_u32(dump / 4)];
                     index = Sum::of(self.op(spv::Op::Select, Class::U, &operands));
                 }
                 let pointer = self.array_pointer(variable, storage, first, index);

@@ -164,10 +164,15 @@ impl Lifter<'_, '_> {
         let (mode, omod) = (self.modes.current, context.modifiers.omod);
         if omod != 0 && !mode.is_ieee() && !mode.keeps_denormal_results(format) {
             let rounded = self.as_stored(format, value);
-            let scaled = self.floats(format).with(Op::FMul, rounded, [2.0, 4.0, 0.5][usize::from(omod - 1)]);
-            let scaled = self.as_stored(format, scaled);
-            // The multiplier never gives -0.
-            value = self.floats(format).with(Op::FAdd, scaled, 0.0);
+            let factor = self.floats(format).constant([2.0, 4.0, 0.5][usize::from(omod - 1)]);
+            // The multiplier never gives -0, so 0 is added. A product that grows is exact, and may be fused with that.
+            value = if format == Format::Single && omod < 3 && !self.modes.host_keeps_singles {
+                self.b.op(Op::FastFma, &[rounded, factor, Value::ZERO])
+            } else {
+                let scaled = self.floats(format).mul(rounded, factor);
+                let scaled = self.as_stored(format, scaled);
+                self.floats(format).with(Op::FAdd, scaled, 0.0)
+            };
         }
         if context.modifiers.clamp { self.clamp_float(format, value) } else { value }
     }

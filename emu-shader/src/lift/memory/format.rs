@@ -231,11 +231,10 @@ impl Lifter<'_, '_> {
         if matches!(number, Number::Uscaled | Number::Sscaled) {
             return real;
         }
-        let [head, tail] = [0, 1].map(|term| {
-            let factor = self.by_width(width, |width| reciprocal((1 << (width - unused_bits)) - 1, width)[term]);
-            self.b.fmul(real, factor)
-        });
-        self.b.fadd(head, tail)
+        let [head, tail] =
+            [0, 1].map(|term| self.by_width(width, |width| reciprocal((1 << (width - unused_bits)) - 1, width)[term]));
+        let rest = self.b.fmul(real, tail);
+        self.b.op(Op::FastFma, &[real, head, rest])
     }
 
     /// The dwords of the element that holds these register values, each clamped to what its channel can hold.

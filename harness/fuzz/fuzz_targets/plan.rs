@@ -7,7 +7,7 @@
 use std::sync::{LazyLock, OnceLock};
 
 use emu_gpu::Bindings;
-use emu_shader::{CodeHash, Outcome, Shader, Slot, Translator};
+use emu_shader::{CodeHash, Outcome, Shader, Slot, Translator, spirv};
 use gcn2vk_fuzz::case::Case;
 use gcn2vk_fuzz::{attempt, start};
 use libfuzzer_sys::fuzz_target;
@@ -38,6 +38,8 @@ fn check(number: usize, changes: &[u8]) {
     let (original, shader) = &CASES[number % CASES.len()];
     let Some(shader) = shader.get_or_init(|| translate(original).ok()) else { return };
     let case = changed(original.clone(), &Vec::from_iter(original.registers.keys().copied()), changes);
+    original.save("original");
+    case.save("changed");
     let (state, host, mut slots) = (case.state(), case.setting().0, vec![0; shader.plan.slots()]);
     if shader.plan.run(&state.guest(), &mut slots) == Outcome::Mismatch {
         return;
@@ -60,7 +62,15 @@ fn check(number: usize, changes: &[u8]) {
     // A translation costs a hundred plans, so only inputs with few changes get one.
     if same_code && changes.len() < 24 {
         let fresh = translate(&case).unwrap_or_else(|error| panic!("the plan accepts what is refused\n{error}"));
-        assert!(fresh.modules == shader.modules, "the plan accepts what translates otherwise");
+        let listings =
+            |shader: &Shader| Vec::from_iter(shader.modules.iter().map(|it| spirv::disassemble(&it.words).unwrap()));
+        let both = || [listings(shader).concat(), listings(&fresh).concat()].join("\n=====\n");
+        assert!(
+            fresh.modules == shader.modules,
+            "the plan accepts what translates otherwise: {:?}\n{}",
+            case.part,
+            both()
+        );
     }
 }
 

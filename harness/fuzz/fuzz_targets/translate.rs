@@ -6,7 +6,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 
 use emu_gpu::cache::Key;
-use emu_shader::{Outcome, Translator};
+use emu_shader::{Outcome, Translator, spirv};
 use gcn2vk_fuzz::case::Case;
 use gcn2vk_fuzz::{attempt, start, validator};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
@@ -18,6 +18,7 @@ thread_local! {
 }
 
 fn check(case: &Case) {
+    case.save("input");
     let (state, (host, options), mut translator) = (case.state(), case.setting(), TRANSLATOR.take());
     let outcome = translator.translate(case.part, &state.guest(), &host, &options);
     TRANSLATOR.set(translator);
@@ -31,7 +32,8 @@ fn check(case: &Case) {
     for module in &shader.modules {
         let key = Key::of_bytes("module", bytemuck::cast_slice(&module.words));
         if VALID.with_borrow_mut(|valid| valid.insert(key)) {
-            validator::validate(&module.words).unwrap_or_else(|fault| panic!("{fault}"));
+            let listing = || spirv::disassemble(&module.words).unwrap_or_else(|error| error.to_string());
+            validator::validate(&module.words).unwrap_or_else(|fault| panic!("{fault}\n{}", listing()));
         }
     }
 }

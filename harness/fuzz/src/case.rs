@@ -1,16 +1,17 @@
 //! A draw or dispatch as a fuzzer's input: the registers, and the memory that its translation reads.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use emu_gpu::cache::{self, Cache};
 use emu_gpu::record::{Snapshot, describe};
-use emu_guest::Stage;
+use emu_guest::{Stage, reg};
 use emu_shader::isa::Isa;
 use emu_shader::{Host, Options, Part, Translator};
 use fastrand::Rng;
 use gcn2vk::memory::Memory;
 use gcn2vk::translation::GuestState;
-use gcn2vk_capture::{Capture, Region};
+use gcn2vk_capture::{Capture, Command, Region};
 use serde::{Deserialize, Serialize};
 
 use crate::change;
@@ -90,6 +91,30 @@ impl Case {
                 Part::Pixel => &[Part::Pixel],
             },
         }
+    }
+
+    /// With `SAVE_IN` set, saves the case there as a capture, and prints its setting.
+    pub fn save(&self, name: &str) {
+        let Some(folder) = std::env::var_os("SAVE_IN") else { return };
+        let state = self.state();
+        let get = |offset| state.registers.get(offset);
+        let command = match self.part {
+            Part::Compute => Command::Dispatch {
+                groups: [0, 1, 2].map(|axis| get(reg::COMPUTE_DIM_X + axis)),
+                initiator: get(reg::COMPUTE_DISPATCH_INITIATOR),
+            },
+            _ => Command::Draw {
+                count: get(reg::VGT_NUM_INDICES),
+                instances: get(reg::VGT_NUM_INSTANCES),
+                index: None,
+                indirect: None,
+            },
+        };
+        let (origin, images, expect) = (format!("{:?} {:?}", self.part, self.setting()), Vec::new(), Vec::new());
+        eprintln!("{name}: {origin}");
+        let (registers, memory) = (self.registers.clone(), state.memory.regions().to_vec());
+        let capture = Capture { isa: self.isa, origin, registers, command, memory, images, expect };
+        capture.save(Path::new(&folder).join(name)).unwrap();
     }
 
     /// Makes one random change. `change_bytes` is the fuzzer's own, which knows the values that the code compares with.

@@ -203,7 +203,9 @@ impl Builder {
         if number == 0 && self[a].op == Op::LaneId {
             return Some(self.ult(a, 1));
         }
-        (number == 0 && self.lanes == 32 && self[a].has(flag::MASK)).then(|| {
+        // A VGPR may hold a mask in some lanes only.
+        let is_mask = self.lanes == 32 && self[a].has(flag::MASK) && self[a].has(flag::UNIFORM);
+        (number == 0 && is_mask).then(|| {
             let any = self.nonzero([a, a]);
             self.negate(any)
         })

@@ -33,7 +33,7 @@ pub mod flag {
     pub const PLANNED: u8 = 1 << 1;
     /// It is the same in all lanes.
     pub const UNIFORM: u8 = 1 << 2;
-    /// It is half of a lane mask, on some path at least.
+    /// It is half of a lane mask, on some path and in some lanes at least.
     pub const MASK: u8 = 1 << 3;
     /// It depends on a phi whose loop was not yet lifted to its end.
     pub const OPEN: u8 = 1 << 4;

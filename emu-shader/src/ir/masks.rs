@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::{Bdd, Bdds, Builder, Merge, Op, Value, evaluate, flag};
+use super::{Bdd, Bdds, Builder, Inst, Merge, Op, Value, evaluate, flag};
 
 /// How far a mask is followed back through phis and bitwise operations in one go.
 const DEPTH: u32 = 12;
@@ -77,20 +77,26 @@ impl Builder {
 
     /// The value in each lane of something computed from the lane's number alone.
     pub fn in_each_lane(&self, value: Value) -> Option<[u32; 64]> {
-        self.by_lane(value, &mut { LANE_STEPS })
+        self.in_each_lane_with(value, &|_| None)
     }
 
-    fn by_lane(&self, value: Value, steps: &mut u32) -> Option<[u32; 64]> {
+    /// The same, given some other values that it may depend on.
+    pub fn in_each_lane_with(&self, value: Value, given: &dyn Fn(&Inst) -> Option<[u32; 64]>) -> Option<[u32; 64]> {
+        self.by_lane(value, given, &mut { LANE_STEPS })
+    }
+
+    fn by_lane(&self, value: Value, given: &dyn Fn(&Inst) -> Option<[u32; 64]>, steps: &mut u32) -> Option<[u32; 64]> {
         let inst = &self[value];
         *steps = steps.checked_sub(1)?;
         match inst.op {
             Op::Const => return Some([inst.imm; 64]),
             Op::LaneId => return Some(std::array::from_fn(|lane| lane as u32 % self.lanes)),
-            op => evaluate(op, [0; 3]).filter(|_| op != Op::Pushed)?,
-        };
+            op if op == Op::Pushed || evaluate(op, [0; 3]).is_none() => return given(inst),
+            _ => {}
+        }
         let mut args = [[0; 64]; 3];
         for (values, &arg) in args.iter_mut().zip(self.args(value)) {
-            *values = self.by_lane(arg, steps)?;
+            *values = self.by_lane(arg, given, steps)?;
         }
         Some(std::array::from_fn(|lane| evaluate(inst.op, args.each_ref().map(|values| values[lane])).unwrap_or(0)))
     }
@@ -294,7 +300,7 @@ impl Builder {
                 if self[value].has(flag::UNIFORM) {
                     return Some(value);
                 }
-                (value != last).then(|| self.make(op, 0, &[first, value]))
+                (value != last).then(|| self.make(op, imm, &[first, value]))
             }
             Op::ReadLane => self.as_const(last).map(|lane| self.project(Projection::Lane(first, lane), DEPTH)),
             Op::Shuffle if self[last].has(flag::UNIFORM) => Some(self.op(Op::ReadLane, args)),

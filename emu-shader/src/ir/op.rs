@@ -203,6 +203,7 @@ operations! {
     /// This lane's bit of the mask with this low and high half.
     LaneBit (U, U) -> B = Own(Wave), VARIES;
     /// The value in the first lane of the mask, or in lane 0 if that is empty.
+    /// The immediate is 1 if the mask never has a second lane.
     ReadFirst (B, X) -> X = Own(Wave), WAVE;
     /// The first operand in the lane that the second names, which is the same in all lanes and within the wave.
     ReadLane (X, U) -> X = Own(Wave), WAVE;

@@ -161,6 +161,7 @@ impl<'a, 'j> Lifter<'a, 'j> {
             handles: Default::default(),
             modes: Default::default(),
             divides: false,
+            elected: (Value::TRUE, false),
         })
     }
 

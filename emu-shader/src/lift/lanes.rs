@@ -80,6 +80,8 @@ impl Lifter<'_, '_> {
         match self.inst.op {
             Guest::v_readfirstlane_b32 | Guest::v_readlane_b32 | Guest::v_writelane_b32 => self.single_lane(),
             Guest::v_permlane16_b32 | Guest::v_permlanex16_b32 => self.permute_rows(),
+            Guest::v_mbcnt_lo_u32_b32 => return Ok(self.count_below_elected(0)),
+            Guest::v_mbcnt_hi_u32_b32 => return Ok(self.count_below_elected(1)),
             Guest::ds_swizzle_b32 => self.swizzle(),
             Guest::ds_permute_b32 | Guest::ds_bpermute_b32 => self.permute(),
             _ => return Ok(false),
@@ -113,7 +115,8 @@ impl Lifter<'_, '_> {
         let (source, dst) = (self.read_whole(self.inst.src[0]), self.inst.dst);
         let old = self.read_whole(dst);
         let new = if self.inst.op == Guest::v_readfirstlane_b32 {
-            self.b.op(Op::ReadFirst, &[self.exec(), source])
+            let alone = !self.b[source].has(flag::UNIFORM) && self.is_elected(self.exec());
+            self.b.op_with(Op::ReadFirst, alone.into(), &[self.exec(), source])
         } else {
             let lane = self.read(self.inst.src[1], Type::B32);
             let lane = self.b.and(lane, self.b.lanes - 1);

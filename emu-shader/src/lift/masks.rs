@@ -83,6 +83,7 @@ impl Lifter<'_, '_> {
                 let bits = [0, usize::from(wide)].map(|half| self.b.select(scc, set[half], clear[half]));
                 self.write_bits(dst, wide, bits);
             }
+            Guest::s_bcnt1_i32_b32 | Guest::s_bcnt1_i32_b64 => return self.count_elected(if wide { 64 } else { 32 }),
             Guest::s_wqm_b32 | Guest::s_wqm_b64 => self.whole_quads(wide),
             Guest::s_cmp_eq_u64 | Guest::s_cmp_lg_u64 => {
                 let (a, b) = (self.read_bits(first, true), self.read_bits(second, true));
@@ -119,7 +120,7 @@ impl Lifter<'_, '_> {
         self.b.ne(any, 0)
     }
 
-    fn holds_mask(&self, operand: Operand) -> bool {
+    pub(super) fn holds_mask(&self, operand: Operand) -> bool {
         matches!(operand, Operand::Sgpr(number) if operand == EXEC || self.b[self.get(Reg::sgpr(number.into()))].has(flag::MASK))
     }
 

@@ -3,6 +3,7 @@
 mod alu;
 mod blocks;
 mod control;
+mod elected;
 mod image;
 mod jumps;
 mod lanes;
@@ -61,6 +62,8 @@ pub(crate) struct Lifter<'a, 'j> {
     modes: alu::Modes,
     /// The start of an integer division has been seen, so that its end is worth looking for.
     divides: bool,
+    /// The last mask of which it was asked whether it has at most one lane, and the answer.
+    elected: (Value, bool),
 }
 
 impl Lifter<'_, '_> {

@@ -85,6 +85,7 @@ impl Passes {
             let has_barrier = b.effects.iter().any(|&effect| b[effect].op == Op::Barrier);
             let in_step = proof.is_some() && self.hazards.barriers_in_step;
             waves.may_end_early = has_barrier && !in_step && size.iter().product::<u32>() > b.lanes;
+            self.hazards.overlap.reset(size, b.lanes);
             self.hazards.find_in_waves(b, &self.schedule);
             self.hazards.apply(b);
         }

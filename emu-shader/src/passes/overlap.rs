@@ -4,18 +4,30 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Access, Function, Op, Value, flag};
+use crate::ir::{Access, Block, Function, Op, Value, flag};
 
 /// How many operations an address is followed back through.
 const STEPS: u32 = 40;
 
-/// `ids · thread id + constant + scale * symbol`, in the bits of `known`.
+/// A phi that grows by a constant each time that a lane goes round its loop.
+#[derive(Clone, Copy)]
+pub struct Induction {
+    pub step: u32,
+    /// How often a lane has gone round at most: anywhere, and at the accesses before the block `end`.
+    pub turns: u32,
+    pub inside: u32,
+    pub end: Block,
+}
+
+/// `ids · thread id + constant + scale * symbol + stride * turn`, in the bits of `known`.
 #[derive(Clone, Copy, Default)]
 struct Linear {
     ids: [u32; 3],
     constant: u32,
     /// A value that is the same for the whole wave all the time, and its factor.
     symbol: (Value, u32),
+    /// The last turn of a loop, counting from 0, and the stride.
+    turn: (u32, u32),
     /// A run of the lowest bits.
     known: u32,
 }
@@ -26,7 +38,7 @@ fn below_lowest(bits: u32) -> u32 {
 }
 
 impl Linear {
-    const ZERO: Self = Self { ids: [0; 3], constant: 0, symbol: (Value::UNDEF, 0), known: u32::MAX };
+    const ZERO: Self = Self { ids: [0; 3], constant: 0, symbol: (Value::UNDEF, 0), turn: (0, 0), known: u32::MAX };
 
     fn times(self, factor: u32) -> Self {
         let times = |number: u32| number.wrapping_mul(factor);
@@ -35,6 +47,7 @@ impl Linear {
             ids: self.ids.map(times),
             constant: times(self.constant),
             symbol: (self.symbol.0, times(self.symbol.1)),
+            turn: (self.turn.0, times(self.turn.1)),
             known,
         }
     }
@@ -45,7 +58,9 @@ impl Linear {
             ((_, 0), symbol) => (symbol, 0),
             (symbol, (_, factor)) => (symbol, factor),
         };
+        let (turn, lost) = if self.turn.1 == 0 { (other.turn, lost) } else { (self.turn, lost | other.turn.1) };
         Self {
+            turn,
             ids: [0, 1, 2].map(|axis| self.ids[axis].wrapping_add(other.ids[axis])),
             constant: self.constant.wrapping_add(other.constant),
             symbol: kept,
@@ -64,7 +79,17 @@ impl Linear {
 
     /// No bit below the lowest of these is ever set.
     fn possible_bits(self) -> u32 {
-        self.ids[0] | self.ids[1] | self.ids[2] | self.constant | self.symbol.1 | !self.known
+        self.ids[0] | self.ids[1] | self.ids[2] | self.constant | self.symbol.1 | self.turn.1 | !self.known
+    }
+
+    /// The least and the most that it can be in a workgroup of this size.
+    fn span(self, size: [u32; 3]) -> Option<[u64; 2]> {
+        let terms = (0..3).map(|axis| (size[axis] - 1, self.ids[axis])).chain([self.turn]);
+        let extents = terms.map(|(most, factor)| i64::from(most) * i64::from(factor as i32));
+        let start = i64::from(self.constant as i32);
+        let [least, most] = extents.fold([start; 2], |[least, most], by| [least + by.min(0), most + by.max(0)]);
+        let exact = self.known == u32::MAX && self.symbol.1 == 0 && least >= 0 && most <= u32::MAX.into();
+        exact.then_some([least as u64, most as u64])
     }
 }
 
@@ -72,7 +97,12 @@ impl Linear {
 pub struct Overlap {
     /// How far apart the ids of two lanes of a wave can be.
     reach: [i32; 3],
-    linear: FxHashMap<Value, Linear>,
+    size: [u32; 3],
+    /// By address, and the block of its access if that matters.
+    linear: FxHashMap<(Value, Block), Linear>,
+    inductions: FxHashMap<Value, Induction>,
+    /// The block of the access being followed.
+    block: Block,
     /// The phis being followed, each with what it is taken to be.
     assumed: Vec<(Value, Linear)>,
     steps: u32,
@@ -82,50 +112,68 @@ impl Overlap {
     pub fn reset(&mut self, size: [u32; 3], lanes: u32) {
         let rows = [1, size[0], size[0] * size[1]];
         self.reach = [0, 1, 2].map(|axis| (size[axis] - 1).min((lanes - 1).div_ceil(rows[axis])) as i32);
+        self.size = size;
         self.linear.clear();
+        self.inductions.clear();
+    }
+
+    /// Has `find` list the inductions, once. Says whether it found any.
+    pub fn learn(&mut self, find: impl FnOnce(&mut FxHashMap<Value, Induction>)) -> bool {
+        self.linear.clear();
+        self.inductions.is_empty() && {
+            find(&mut self.inductions);
+            !self.inductions.is_empty()
+        }
     }
 
     pub fn between_lanes(&mut self, function: &Function, accesses: [Value; 2]) -> bool {
         let addresses = accesses.map(|access| function.arg_after_mask(access));
         let [one, other] = accesses.map(|access| Access::decode(function[access].imm));
-        let [first, second] = addresses.map(|address| self.of(function, address));
+        let [first, second] = [0, 1].map(|which| self.of(function, addresses[which], function[accesses[which]].block));
         // An access may be rounded down to its size.
         let slack =
             |address: Linear, access: Access| (address.possible_bits() | access.offset) & (access.bytes.min(4) - 1);
         let (before, other_before) = (slack(first, one), slack(second, other));
-        let end = |address, access: Access| {
-            u64::from(function.possible_bits(address)) + u64::from(access.offset + access.bytes)
+        let bytes = |address: Value, linear: Linear, access: Access, slack: u32| {
+            let [least, most] = linear.span(self.size).unwrap_or([0, function.possible_bits(address).into()]);
+            let rounded_down = (least + u64::from(access.offset)).saturating_sub(3 * u64::from(slack != 0));
+            rounded_down..most + u64::from(access.offset + access.bytes)
         };
-        if end(addresses[0], one) + 3 * u64::from(other_before != 0) <= other.offset.into()
-            || end(addresses[1], other) + 3 * u64::from(before != 0) <= one.offset.into()
-        {
+        let (own, others) = (bytes(addresses[0], first, one, before), bytes(addresses[1], second, other, other_before));
+        if own.end <= others.start || others.end <= own.start {
             return false;
         }
+        // Lanes may be in different turns, each of which is tried below.
+        let stride = if first.turn.1 == second.turn.1 { first.turn.1 } else { 0 };
+        let turns = if stride == 0 { 0..=0 } else { -(second.turn.0 as i32)..=first.turn.0 as i32 };
+        let [first, second] = [first, second].map(|it| Linear { turn: (it.turn.0, it.turn.1 - stride), ..it });
         let difference = first.minus(second);
         let known = below_lowest(Linear { constant: 0, ..difference }.possible_bits());
         // The two meet if the first starts within this window of the second.
         let start =
             difference.constant.wrapping_add(one.offset + one.bytes + other_before - 1).wrapping_sub(other.offset);
         let window = one.bytes + other.bytes + before + other_before - 1;
-        let stride = below_lowest(first.ids[0] | first.ids[1] | first.ids[2]);
-        if start & known & stride >= window {
+        if start & known & below_lowest(first.ids[0] | first.ids[1] | first.ids[2] | stride) >= window {
             return false;
         }
         let apart = |axis: usize| {
             (-self.reach[axis]..=self.reach[axis]).map(move |by| (by, first.ids[axis].wrapping_mul(by as u32)))
         };
-        apart(2).any(|(z, deep)| {
-            apart(1).any(|(y, down)| {
-                let row = start.wrapping_add(deep).wrapping_add(down);
-                apart(0).any(|(x, along)| row.wrapping_add(along) & known < window && x | y | z != 0)
+        turns.map(|turn| start.wrapping_add(stride.wrapping_mul(turn as u32))).any(|start| {
+            apart(2).any(|(z, deep)| {
+                apart(1).any(|(y, down)| {
+                    let row = start.wrapping_add(deep).wrapping_add(down);
+                    apart(0).any(|(x, along)| row.wrapping_add(along) & known < window && x | y | z != 0)
+                })
             })
         })
     }
 
-    fn of(&mut self, function: &Function, address: Value) -> Linear {
-        self.steps = STEPS;
-        let linear = self.linear.get(&address).copied().unwrap_or_else(|| self.follow(function, address));
-        self.linear.insert(address, linear);
+    fn of(&mut self, function: &Function, address: Value, block: Block) -> Linear {
+        (self.steps, self.block) = (STEPS, if self.inductions.is_empty() { Block::ENTRY } else { block });
+        let key = (address, self.block);
+        let linear = self.linear.get(&key).copied().unwrap_or_else(|| self.follow(function, address));
+        self.linear.insert(key, linear);
         linear
     }
 
@@ -137,6 +185,10 @@ impl Overlap {
         let unknown = Linear { known: below_lowest(function.possible_bits(value)), ..Linear::ZERO };
         let Some(steps) = self.steps.checked_sub(1) else { return unknown };
         self.steps = steps;
+        if let Some(&Induction { step, turns, inside, end }) = self.inductions.get(&value) {
+            let turn = (if self.block < end { inside } else { turns }, step);
+            return self.follow(function, args[0]).plus(Linear { turn, ..Linear::ZERO });
+        }
         let mut arg = |index: usize| self.follow(function, args[index]);
         match (inst.op, args.get(1).and_then(|&second| function.as_const(second))) {
             (Op::Const, _) => Linear { constant: inst.imm, ..Linear::ZERO },
@@ -151,7 +203,9 @@ impl Overlap {
             (Op::And, Some(mask)) => {
                 let whole = arg(0);
                 let cleared = !mask & !below_lowest(whole.possible_bits());
-                if below_lowest(cleared) > unknown.known {
+                if whole.span(self.size).is_some_and(|[_, most]| most <= below_lowest(cleared).into()) {
+                    whole
+                } else if below_lowest(cleared) > unknown.known {
                     Linear { known: whole.known & below_lowest(cleared), ..whole }
                 } else {
                     unknown

@@ -61,6 +61,7 @@ impl Builder {
                 self.jump_maybe(end);
                 self.scalar(s_endpgm, NONE, &[]);
             }
+            _ if free.lds => self.strided_loop(scope),
             _ => return,
         }
         self.place(end);
@@ -214,6 +215,29 @@ impl Builder {
         self.nest(&Scope { depth: scope.depth + 1, ..scope.clone() });
         self.scalar(s_sub_u32, left, &[left, Int(1)]);
         self.branch(s_cbranch_scc0, top);
+    }
+
+    /// Each lane counts from its own start to a limit, with addresses in LDS that may or may not meet another lane's.
+    fn strided_loop(&mut self, scope: &Scope) {
+        let ([before, _], counter) = (saved(scope.depth), Vgpr(COUNTERS.start + scope.depth));
+        let (top, after, value) = (self.label(), self.label(), self.any_vector());
+        let (step, limit, distance) = (self.pick(&[4, 8, 16]), self.pick(&[8, 12, 16]), self.pick(&[4, 8, 15, 16]));
+        self.mask(s_mov_b64, before, &[EXEC]);
+        // Only the first wave takes part, so that there is no race.
+        self.vector(v_mov_b32, counter, &[THREAD_ID]);
+        self.vector(v_cmp_gt_u32, MASK_TEMP, &[Int(step), THREAD_ID]);
+        self.mask(s_and_b64, EXEC, &[EXEC, MASK_TEMP]);
+        self.place(top);
+        self.vector(v_cmp_gt_u32, MASK_TEMP, &[Int(limit), counter]);
+        self.mask(s_and_b64, EXEC, &[EXEC, MASK_TEMP]);
+        self.branch(s_cbranch_execz, after);
+        self.vector(v_lshlrev_b32, VECTOR_TEMP, &[Int(2), counter]);
+        self.ds(ds_write_b32, NONE, &[VECTOR_TEMP, value], 4 * distance);
+        self.ds(ds_read_b32, value, &[VECTOR_TEMP], 0);
+        self.add(counter, Int(step), counter);
+        self.branch(s_branch, top);
+        self.place(after);
+        self.mask(s_mov_b64, EXEC, &[before]);
     }
 
     /// Runs the body once for each value that the active lanes have.

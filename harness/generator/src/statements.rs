@@ -89,6 +89,7 @@ impl Builder {
             23..26 if free.lds => self.within_wave(),
             26..28 if free.barriers && scope.in_step => self.between_waves(),
             28 if self.one_in(3) => self.indexed_register(),
+            29 if !scope.sealed && self.one_in(2) => self.few_lanes_count(),
             _ => {}
         }
     }
@@ -170,8 +171,13 @@ impl Builder {
     fn mask_as_number(&mut self) {
         let (mask, other, scalar, vector) = (self.mask_source(), self.any_mask(), self.any_scalar(), self.any_vector());
         let amount = self.scalar_source();
-        match self.rng.u32(..7) {
+        match self.rng.u32(..8) {
             0 => self.compare(other),
+            7 => {
+                self.vector(v_mov_b32, vector, &[mask]);
+                let tested = self.any_vector();
+                self.vector(v_cmp_eq_u32, other, &[Int(0), tested]);
+            }
             1 => {
                 let op = self.pick(&[s_bcnt1_i32_b64, s_bcnt0_i32_b64, s_ff1_i32_b64, s_flbit_i32_b64]);
                 self.mask(op, scalar, &[mask]);
@@ -266,6 +272,17 @@ impl Builder {
         self.mask(s_mov_b64, EXEC, &[MASK_TEMP]);
         self.vector(v_readfirstlane_b32, SCALAR_TEMP, &[VECTOR_TEMP]);
         self.add(dst, SCALAR_TEMP, dst);
+    }
+
+    /// The same under a condition that one lane of a wave passes, or two.
+    fn few_lanes_count(&mut self) {
+        let (dst, shift, number) = (self.any_vector(), self.rng.i8(0..2), self.rng.i8(0..=64));
+        self.vector(v_lshrrev_b32, VECTOR_TEMP, &[Int(shift), THREAD_ID]);
+        self.vector(v_cmp_eq_u32, MASK_TEMP, &[Int(number), VECTOR_TEMP]);
+        let [before, _] = saved(MAX_DEPTH);
+        self.mask(s_and_saveexec_b64, before, &[MASK_TEMP]);
+        self.first_lane_counts(dst);
+        self.mask(s_mov_b64, EXEC, &[before]);
     }
 
     fn set_exec(&mut self) {

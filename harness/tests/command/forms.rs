@@ -7,20 +7,18 @@ use gcn2vk_capture::{Capture, find};
 use crate::{Workspace, bundled};
 
 /// The compute scenes that may miss lane form, with the start of the instruction that they must name.
-const EXCEPTIONS: [(&str, &str); 10] = [
+const EXCEPTIONS: [(&str, &str); 8] = [
     // The source has subgroup operations.
     ("wave_", ""),
     ("mip_downsample", ""),
-    // LDS is read and written in a loop that lanes leave at different times.
-    ("gaussian_blur", "ds_"),
+    // LDS atomics return in the order of a loop's rounds, which lanes leave at different times.
     ("tiled_lighting", "ds_"),
     ("lds_atomics", "ds_"),
-    // The compiler has one lane do an atomic for its whole wave.
+    // One lane does an atomic for its whole wave, whose lanes then get consecutive results.
     ("hiz_culling", "s_bcnt1"),
     ("hiz_culling", "v_mbcnt"),
     ("particle_simulate", "s_bcnt1"),
     ("particle_simulate", "v_mbcnt"),
-    ("luminance_histogram", "s_"),
 ];
 
 #[test]

@@ -11,6 +11,7 @@ mod facts;
 mod idle;
 mod rewrite;
 mod taint;
+mod turns;
 mod variation;
 
 use self::facts::Facts;
@@ -132,7 +133,9 @@ impl LaneForm {
             match obstacle {
                 Some(Misplaced { obstacle, movable }) => {
                     let vote = if in_group { Vote::Always } else { Vote::Quad };
-                    if !movable || !self.change_votes(function, schedule, hazards, vote) {
+                    if movable && self.change_votes(function, schedule, hazards, vote) {
+                        continue;
+                    } else if !(movable && in_group && self.bound_loops(function, schedule, hazards)) {
                         return Err(obstacle);
                     }
                 }
@@ -153,6 +156,12 @@ impl LaneForm {
             }
         }
         Err(too_large)
+    }
+
+    /// Tells the search for hazards how far loops go. Says whether that is news.
+    fn bound_loops(&mut self, function: &Function, schedule: &Schedule, hazards: &mut Hazards) -> bool {
+        let subject = Subject { function, schedule, regions: &self.regions, votes: &self.votes };
+        hazards.overlap.learn(|found| turns::find_inductions(subject, &mut self.facts, found))
     }
 
     /// Makes real each `QuadAny` that a derivative may follow. Says whether there are derivatives.

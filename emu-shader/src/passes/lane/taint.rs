@@ -212,7 +212,8 @@ impl Walk<'_> {
             return self.inherited(value).0;
         } else if inst.op == Op::ReadFirst {
             let active = self.facts.and(path, own);
-            let uniform = self.variation.seen(self.subject, self.facts, args[1], inst.block, active) != Level::Lane;
+            let uniform = inst.imm == 1
+                || self.variation.seen(self.subject, self.facts, args[1], inst.block, active) != Level::Lane;
             let exact = self.wrong(args[1], inst.block, active) == Bdd::FALSE
                 && (exact_mask && uniform || wrong_mask == Bdd::FALSE && self.is_waterfall(value, own).is_some());
             return if exact { !own } else { Bdd::TRUE };

@@ -12,6 +12,11 @@ impl Spreader<'_> {
         let (inst, first) = (self.b[value], self.b.arg(value, 0));
         let last = self.b.arg(value, self.b.args(value).len() - 1);
         match inst.op {
+            Op::Any if self.is_packed(first) && self.absent.excludes(first) => {
+                let word = self.word(first);
+                let own = self.unpack(word, u32::MAX);
+                self.any(own)
+            }
             Op::Any => {
                 let own = self.any_of(first, 0..self.waves.carried);
                 self.any(own)
@@ -21,14 +26,20 @@ impl Spreader<'_> {
                 let lane = self.first_lane(first);
                 self.read_lane(last, lane, if self.absent.excludes(first) { self.filled } else { self.waves.carried })
             }
-            Op::ReadLane => self.read_lane(first, self.copy(last, 0), self.waves.carried),
+            Op::ReadLane => {
+                let lane = self.copy(last, 0);
+                self.read_lane(first, lane, self.waves.carried)
+            }
             Op::QuadAny if self.waves.width == 1 => self.any_of(first, k & !3..(k & !3) + 4),
             Op::QuadShuffle if self.waves.width == 1 => self.copy(first, k & !3 | inst.imm >> (2 * (k & 3)) & 3),
             Op::QuadAny | Op::QuadShuffle => {
                 let own = self.copy(first, k);
                 self.b.op_with(inst.op, inst.imm, &[own])
             }
-            _ => self.shuffle(first, self.copy(last, k), route.map(|route| &route[(k * self.waves.width) as usize..])),
+            _ => {
+                let lane = self.copy(last, k);
+                self.shuffle(first, lane, route.map(|route| &route[(k * self.waves.width) as usize..]))
+            }
         }
     }
 

@@ -5,6 +5,7 @@
 //! others, but computed only where something reads them.
 
 mod crossing;
+mod packed;
 
 use smallvec::SmallVec;
 
@@ -15,11 +16,15 @@ use crate::ir::{Builder, Emit, Exit, Merge, Op, Value, barrier, flag, nature};
 use crate::limits::VALUES;
 use crate::stage::Shape;
 
-/// Where the copies of a value are. One copy serves all lanes.
-#[derive(Clone, Copy, Default)]
-struct Copies {
-    first: u32,
-    count: u32,
+/// What has become of a value.
+#[derive(Clone, Copy)]
+enum Copies {
+    /// It serves all lanes as it is.
+    Itself,
+    /// Where its copies are. One copy of a uniform value serves all lanes.
+    Listed { first: u32, count: u32 },
+    /// A boolean, as this integer.
+    Packed(Value),
 }
 
 #[derive(Default)]
@@ -38,6 +43,7 @@ struct Spreader<'a> {
     waves: Waves,
     /// The copies that hold a launched lane.
     filled: u32,
+    packs: bool,
 }
 
 impl Spread {
@@ -49,16 +55,17 @@ impl Spread {
         };
         self.copies.clear();
         self.copies_of.clear();
-        self.copies_of.resize(b.value_count(), Copies::default());
+        self.copies_of.resize(b.value_count(), Copies::Itself);
         self.wide.clear();
         self.wide.resize(b.value_count(), false);
         if filled < waves.carried {
             self.find_wide(b, schedule, absent);
         }
+        let packs = packed::is_worthwhile(b, schedule, filled);
         b.effects.clear();
         b.forget_booleans();
         b.set_launch(Value::TRUE, Value::TRUE);
-        Spreader { b, spread: self, absent, waves, filled }.blocks(schedule)
+        Spreader { b, spread: self, absent, waves, filled, packs }.blocks(schedule)
     }
 
     fn find_wide(&mut self, b: &Builder, schedule: &Schedule, absent: &Absent) {
@@ -109,7 +116,10 @@ impl Spreader<'_> {
                 }
             }
             match self.b[block].exit {
-                Exit::Branch(condition, targets) => self.b[block].exit = Exit::Branch(self.copy(condition, 0), targets),
+                Exit::Branch(condition, targets) => {
+                    let condition = self.copy(condition, 0);
+                    self.b[block].exit = Exit::Branch(condition, targets);
+                }
                 Exit::Goto(header) if header < block => schedule.phis(header).iter().for_each(|&phi| self.close(phi)),
                 _ => {}
             }
@@ -118,22 +128,39 @@ impl Spreader<'_> {
     }
 
     /// A value in the `k`th lane of each invocation.
-    fn copy(&self, value: Value, k: u32) -> Value {
-        let Copies { first, count } = self.spread.copies_of[value.index()];
-        match self.absent.value(value) {
-            _ if count == 0 => value,
-            _ if self.b[value].has(flag::UNIFORM) && count == 1 => self.spread.copies[first as usize],
-            _ if k < count => self.spread.copies[(first + k) as usize],
-            Some(holds) => Value::boolean(holds),
-            None if self.b[value].has(flag::BOOL) => Value::FALSE,
-            None => Value::UNDEF,
+    #[inline]
+    fn copy(&mut self, value: Value, k: u32) -> Value {
+        match self.spread.copies_of[value.index()] {
+            Copies::Itself => value,
+            Copies::Listed { first, count } if k < count => self.spread.copies[(first + k) as usize],
+            Copies::Listed { first, count: 1 } if self.b[value].has(flag::UNIFORM) => {
+                self.spread.copies[first as usize]
+            }
+            Copies::Packed(word) if k < self.filled => self.unpack(word, 1 << k),
+            _ if self.b[value].has(flag::BOOL) => Value::boolean(self.absent.value(value) == Some(true)),
+            _ => Value::UNDEF,
         }
     }
 
+    /// What `make` gives for an operand of a phi, in the block that the operand comes from.
+    fn on_edge(&mut self, phi: Value, edge: usize, make: impl FnOnce(&mut Self, Value) -> Value) -> Value {
+        let (here, from) = (self.b.block(), self.b.predecessors(self.b[phi].block)[edge]);
+        self.b.move_to(from);
+        let made = make(self, self.b.arg(phi, edge));
+        self.b.move_to(here);
+        made
+    }
+
     fn close(&mut self, phi: Value) {
-        for k in 0..self.spread.copies_of[phi.index()].count {
-            let (copy, incoming) = (self.copy(phi, k), self.copy(self.b.arg(phi, 1), k));
-            self.b.args_mut(copy)[1] = incoming;
+        let incoming = self.b.arg(phi, 1);
+        match self.spread.copies_of[phi.index()] {
+            Copies::Itself => {}
+            Copies::Packed(word) => self.b.args_mut(word)[1] = self.word(incoming),
+            Copies::Listed { first, count } => {
+                for k in 0..count {
+                    self.b.args_mut(self.spread.copies[(first + k) as usize])[1] = self.copy(incoming, k);
+                }
+            }
         }
     }
 
@@ -145,6 +172,9 @@ impl Spreader<'_> {
         self.b.origin = inst.origin;
         if inst.has(flag::FENCED) {
             self.b.op_with(Op::Barrier, barrier::SUBGROUP | barrier::LDS | barrier::GLOBAL, &[]);
+        }
+        if self.packs && self.pack(value) {
+            return;
         }
         let count = match () {
             () if inst.has(flag::UNIFORM) && !(inst.op.is(nature::EFFECT) && inst.op.is(nature::MASKED)) => 1,
@@ -158,7 +188,7 @@ impl Spreader<'_> {
             let copy = if copy == Value::UNDEF && inst.has(flag::BOOL) { Value::FALSE } else { copy };
             self.spread.copies.push(copy);
         }
-        self.spread.copies_of[value.index()] = Copies { first, count };
+        self.spread.copies_of[value.index()] = Copies::Listed { first, count };
     }
 
     fn lower(&mut self, value: Value, k: u32, route: Option<&crossing::Route>) -> Value {
@@ -167,7 +197,19 @@ impl Spreader<'_> {
             let args = [self.copy(a, k), self.copy(b, k)];
             return self.b.duplicate(value, &args).unwrap_or_else(|| self.b.op(inst.op, &args));
         }
-        let mut args: SmallVec<[Value; 8]> = self.b.args(value).iter().map(|&arg| self.copy(arg, k)).collect();
+        if matches!(
+            inst.op,
+            Op::Any | Op::Ballot | Op::ReadFirst | Op::ReadLane | Op::Shuffle | Op::QuadAny | Op::QuadShuffle
+        ) {
+            return self.crossing(value, k, route);
+        }
+        let mut args: SmallVec<[Value; 8]> = SmallVec::from_slice(self.b.args(value));
+        for (index, arg) in args.iter_mut().enumerate() {
+            *arg = match inst.op {
+                Op::Phi if self.is_packed(*arg) => self.on_edge(value, index, |spreader, arg| spreader.copy(arg, k)),
+                _ => self.copy(*arg, k),
+            };
+        }
         match inst.op {
             Op::Phi if matches!(self.b[inst.block].merge, Merge::Loop(_)) => {
                 let entry = if args[0] == Value::UNDEF && inst.has(flag::BOOL) { Value::FALSE } else { args[0] };
@@ -182,9 +224,6 @@ impl Spreader<'_> {
                 let lane = self.lane_id(k);
                 let written = self.b.eq(lane, args[2]);
                 self.b.select(written, args[1], args[0])
-            }
-            Op::Any | Op::Ballot | Op::ReadFirst | Op::ReadLane | Op::Shuffle | Op::QuadAny | Op::QuadShuffle => {
-                self.crossing(value, k, route)
             }
             _ if k >= self.filled && args.is_empty() => Value::UNDEF,
             op => {

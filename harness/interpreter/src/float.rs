@@ -235,6 +235,15 @@ impl Format {
         self.decode(self.encode_exact(Exact { exponent: sum.exponent + scale, ..sum }, rounding))
     }
 
+    /// `a + b + c`, rounded once. The first two must lie within 100 bits of each other, as products of halves do.
+    pub fn sum(self, [a, b, c]: [f64; 3], rounding: Rounding) -> f64 {
+        if !(a + b + c).is_finite() {
+            return propagate(&[a, b, c], a + b + c);
+        }
+        let sum = Exact::of(a).add(Exact::of(b), rounding).add(Exact::of(c), rounding);
+        self.decode(self.encode_exact(sum, rounding))
+    }
+
     /// `value * 2^scale`, rounded once.
     pub fn scale(self, value: f64, scale: i64, rounding: Rounding) -> f64 {
         self.fused([value, 1.0, 0f64.copysign(value)], scale.clamp(-4096, 4096) as i32, rounding)

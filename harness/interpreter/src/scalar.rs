@@ -146,6 +146,8 @@ fn move_relative(wave: &mut Wave, inst: &Inst, plain: u64, dwords: usize) {
         Op::s_movrelsd_2_b32 => (field(wave.m0(), 0, 10), field(wave.m0(), 16, 10)),
         _ => (0, wave.m0()),
     };
+    // A pair starts at an even register, wherever M0 points.
+    let [from, to] = [from, to].map(|offset| offset - offset % dwords as u32);
     let values = [0, 1].map(|index| match inst.src[0] {
         Operand::Sgpr(_) => wave.dword(inst.src[0], from as usize + index, 0),
         _ => (plain >> (32 * index)) as u32,

@@ -91,6 +91,23 @@ fn the_mode_governs_denormals_modifiers_and_rounding() {
     }
 }
 
+/// Rules from `docs/instructions.md` that hosts may not follow, or that no assembler can write.
+#[test]
+fn what_was_measured_on_hardware_holds() {
+    let (plain, clamped) = (Vector::default(), Vector { clamp: true, ..Vector::default() });
+    for (rsrc1, op, inputs, modifiers, want) in [
+        (FLUSHING, v_mul_f32, &[0x3eff_ffff, 0x0100_0000][..], plain, 0),
+        (KEEPING, v_mul_f32, &[0x3eff_ffff, 0x0100_0000], plain, 0x0080_0000),
+        (FLUSHING, v_mul_f32, &[0x3f00_0000, 0x0100_0000], plain, 0x0080_0000),
+        (FLUSHING, v_sub_f32, &[0, 0x7fc0_0005], plain, 0xffc0_0005),
+        (FLUSHING, v_cubesc_f32, &[9, 0, 0x4000_0000], plain, 9),
+        (FLUSHING, v_cubeid_f32, &[0, 0, 0x8000_0009], plain, 4f32.to_bits()),
+        (FLUSHING, v_mul_lo_u16, &[0x300, 0x101], clamped, 0x300),
+    ] {
+        assert_eq!(one(Isa::Gfx10_3, rsrc1, op, inputs, modifiers), want, "{rsrc1:#x} {op:?} {inputs:x?}");
+    }
+}
+
 /// The sequence that compilers emit for `v[0:1] / v[2:3]`.
 #[test]
 fn the_division_steps_add_up_to_a_correctly_rounded_quotient() {

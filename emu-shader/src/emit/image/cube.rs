@@ -58,7 +58,13 @@ impl Emitter<'_, '_> {
                 }
                 _ => [major; 3],
             };
-            let id = if part == 3 { self.op(Spv::FAdd, Class::F, &[major, major]) } else { by_axis(self, faces) };
+            let id = if part == 3 {
+                // The doubled major axis is never -0.
+                let unsigned_zero = self.op(Spv::FAdd, Class::F, &[major, zero]);
+                self.op(Spv::FAdd, Class::F, &[major, unsigned_zero])
+            } else {
+                by_axis(self, faces)
+            };
             self.define_part(value, part, id, Class::F);
         }
     }

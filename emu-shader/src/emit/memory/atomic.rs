@@ -163,13 +163,21 @@ impl Bits {
         spirv.logical_and(equal, number)
     }
 
-    /// Whether `data` replaces `old` in a minimum or maximum. A NaN loses.
-    fn beats(&self, spirv: &mut Builder, order: spv::Op, data: Id, old: Id) -> Id {
+    /// A minimum or maximum. A quiet NaN loses, and a signalling one wins and becomes quiet.
+    fn extreme(&self, spirv: &mut Builder, order: spv::Op, data: Id, old: Id) -> Id {
         let (ranks, boolean) = ([data, old].map(|bits| self.rank(spirv, bits)), spirv.bool());
         let [data_nan, old_nan] = [data, old].map(|bits| self.is_nan(spirv, bits));
         let ordered = spirv.op(order, boolean, &ranks);
-        let (better, number) = (spirv.logical_or(ordered, old_nan), spirv.logical_not(data_nan));
-        spirv.logical_and(better, number)
+        let number = spirv.logical_not(data_nan);
+        let better = spirv.logical_and(ordered, number);
+        let (takes_data, quiet_bit) = (spirv.logical_or(better, old_nan), self.constant(spirv, 1 << 22, 1 << 51));
+        let chosen = spirv.select(takes_data, data, old);
+        [(data, data_nan), (old, old_nan)].into_iter().fold(chosen, |otherwise, (bits, is_nan)| {
+            let quiet = spirv.bitwise_or(bits, quiet_bit);
+            let was_loud = spirv.i_not_equal(quiet, bits);
+            let signals = spirv.logical_and(is_nan, was_loud);
+            spirv.select(signals, quiet, otherwise)
+        })
     }
 }
 
@@ -191,8 +199,8 @@ fn changed(spirv: &mut Builder, atomic: Atomic, old: Id, data: Id, second: Id) -
         Atomic::Xor => return spirv.bitwise_xor(old, data),
         Atomic::CompareSwap => spirv.i_equal(old, second),
         Atomic::FloatCompareSwap => bits.floats_equal(spirv, old, second),
-        Atomic::FloatMin => bits.beats(spirv, spv::Op::SLessThan, data, old),
-        Atomic::FloatMax => bits.beats(spirv, spv::Op::SGreaterThan, data, old),
+        Atomic::FloatMin => return bits.extreme(spirv, spv::Op::SLessThan, data, old),
+        Atomic::FloatMax => return bits.extreme(spirv, spv::Op::SGreaterThan, data, old),
         _ => return computed(spirv, &bits, atomic, [old, data, second]),
     };
     spirv.select(takes_data, data, old)

@@ -98,7 +98,7 @@ impl Floats<'_> {
         self.extreme(op, partial, c).value
     }
 
-    /// The minimum if there is a NaN, and otherwise the greater of the two that are not the first maximum.
+    /// The minimum if there is a NaN, and otherwise the middle one, with -0 below +0.
     fn median(&mut self, candidates: [Candidate; 3]) -> Value {
         let [x, y, z] = candidates.map(|candidate| candidate.value);
         if candidates.iter().all(|candidate| candidate.signals == Value::FALSE)
@@ -107,12 +107,8 @@ impl Floats<'_> {
             return self.op(Op::FClamp, &clamp);
         }
         let (least, most) = (self.extreme_of_three(Op::FMin, candidates), self.pick(Op::FMax, x, y));
-        let (greatest, without_x, without_y) =
-            (self.pick(Op::FMax, most, z), self.pick(Op::FMax, y, z), self.pick(Op::FMax, x, z));
-        let (is_x, is_y) = (self.eq(greatest, x), self.eq(greatest, y));
-        let median = self.b.select(is_y, without_y, most);
-        let median = self.b.select(is_x, without_x, median);
-        let any_nan = self.any_nan(&[x, y, z]);
+        let (lower, capped) = (self.pick(Op::FMin, x, y), self.pick(Op::FMin, most, z));
+        let (median, any_nan) = (self.pick(Op::FMax, lower, capped), self.any_nan(&[x, y, z]));
         self.b.select(any_nan, least, median)
     }
 

@@ -249,13 +249,28 @@ impl Floats<'_> {
         (self.b.select(ordinary, mantissa, normal), self.b.select(ordinary, power, 0))
     }
 
-    /// The sum, with its last bit set if it is inexact, so that rounding it again rounds as if once.
-    pub fn add_to_odd(&mut self, a: Value, b: Value) -> Value {
+    /// The sum, and what its rounding lost.
+    fn add_with_error(&mut self, a: Value, b: Value) -> (Value, Value) {
         let sum = self.add(a, b);
         let from_b = self.sub(sum, a);
         let from_a = self.sub(sum, from_b);
         let (rest_of_a, rest_of_b) = (self.sub(a, from_a), self.sub(b, from_b));
-        let error = self.add(rest_of_a, rest_of_b);
+        (sum, self.add(rest_of_a, rest_of_b))
+    }
+
+    /// The sum of three singles, rounded once, after Boldo and Melquiond.
+    pub fn add_three(&mut self, [a, b, c]: [Value; 3]) -> Value {
+        let (partial, first_error) = self.add_with_error(a, b);
+        let (sum, second_error) = self.add_with_error(partial, c);
+        let error = self.add_to_odd(first_error, second_error);
+        // An infinite sum has a NaN as its error.
+        let (inexact, corrected) = (self.with(Op::FLg, error, 0.0), self.add(sum, error));
+        self.b.select(inexact, corrected, sum)
+    }
+
+    /// The sum, with its last bit set if it is inexact, so that rounding it again rounds as if once.
+    pub fn add_to_odd(&mut self, a: Value, b: Value) -> Value {
+        let (sum, error) = self.add_with_error(a, b);
         let (inexact, signs) = (self.with(Op::FLg, error, 0.0), self.b.xor(sum, error));
         let overshoot = self.b.shr(signs, 31);
         let truncated = self.b.sub(sum, overshoot);

@@ -121,7 +121,7 @@ impl Lifter<'_, '_> {
         Ok(self.keep_around(bits, (if matches!(op, v_fma_mixhi_f16 | v_mad_mixhi_f16) { 16 } else { 0 }, 16)))
     }
 
-    /// Products of halves are exact, so only the two sums round.
+    /// Products of halves are exact, and the sum rounds once. The hardware ignores `clamp` here.
     fn float_dot(&mut self, context: &Context) -> Result<Value> {
         self.enter_format(Format::Single)?;
         let [low, high] = [false, true].map(|high| {
@@ -129,9 +129,8 @@ impl Lifter<'_, '_> {
             let [x, y] = [x, y].map(|word| self.half_from_bits(word));
             self.b.fmul(x, y)
         });
-        let (products, addend) = (self.b.fadd(low, high), self.float_source(context, 2, Type::F32));
-        let sum = self.b.fadd(products, addend);
-        Ok(self.modify_float(context, Format::Single, sum))
+        let addend = self.float_source(context, 2, Type::F32);
+        Ok(self.floats(Format::Single).add_three([low, high, addend]))
     }
 
     fn word_dot(&mut self, context: &Context, signed: bool) -> Value {

@@ -19,7 +19,9 @@ fn offset_by(base: Operand, offset: u32) -> Operand {
 impl Lifter<'_, '_> {
     pub(super) fn relative_scalar_move(&mut self) {
         let (op, source, dst) = (self.inst.op, self.inst.src[0], self.inst.dst);
-        let (ty, [from, to]) = (op.signature().dst, self.relative_offsets());
+        let (ty, offsets) = (op.signature().dst, self.relative_offsets());
+        // A pair starts at an even register, wherever M0 points.
+        let [from, to] = offsets.map(|offset| if ty == Type::B64 { self.b.and(offset, !1) } else { offset });
         let plain = if ty == Type::B64 { self.read_pair(source, ty) } else { [self.read(source, ty); 2] };
         let dwords = 0..if ty == Type::B64 { 2 } else { 1 };
         let values = [0, dwords.end - 1].map(|index| self.read_relative(source, index, from, plain[index as usize]));

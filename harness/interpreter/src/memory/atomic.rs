@@ -1,6 +1,6 @@
 //! The read-modify-write operations.
 
-use crate::float::{Format, Rounding};
+use crate::float::{Format, Rounding, is_signalling};
 use crate::{ones, signed};
 
 /// One operation, on 4 or 8 bytes.
@@ -32,7 +32,10 @@ impl Atomic {
         let format = Format::of_width(width);
         let [old_real, data_real, second_real] = [old, data, second].map(|bits| format.decode(bits));
         let data_if = |condition: bool| if condition { data } else { old };
-        let beats = |order| !data_real.is_nan() && (old_real.is_nan() || data_real.total_cmp(&old_real) == order);
+        let extreme = |order| match [old, data].into_iter().find(|&bits| is_signalling(format.decode(bits))) {
+            Some(nan) => nan | 1 << (format.fraction - 1),
+            None => data_if(old_real.is_nan() || (!data_real.is_nan() && data_real.total_cmp(&old_real) == order)),
+        };
         Some(match self.name {
             "swap" => data,
             "cmpswap" => data_if(old == second),
@@ -46,8 +49,8 @@ impl Atomic {
             "umax" => old.max(data),
             "smin" => data_if(signed(data, width) < signed(old, width)),
             "smax" => data_if(signed(data, width) > signed(old, width)),
-            "fmin" => data_if(beats(std::cmp::Ordering::Less)),
-            "fmax" => data_if(beats(std::cmp::Ordering::Greater)),
+            "fmin" => extreme(std::cmp::Ordering::Less),
+            "fmax" => extreme(std::cmp::Ordering::Greater),
             "and" => old & data,
             "or" => old | data,
             "xor" => old ^ data,

@@ -30,8 +30,7 @@ fn arithmetic(op: Op, lane: &Lane) -> Option<Value> {
         v_sub_nc_i32 | v_sub_nc_i16 | v_pk_sub_i16 => Signed(x - y),
         v_add3_u32 => wrapping(a + b + c),
 
-        v_mul_lo_u32 | v_mul_lo_i32 | v_pk_mul_lo_u16 => wrapping(a * b),
-        v_mul_lo_u16 => Unsigned(a * b),
+        v_mul_lo_u32 | v_mul_lo_i32 | v_mul_lo_u16 | v_pk_mul_lo_u16 => wrapping(a * b),
         v_mul_hi_u32 => wrapping((a * b) >> 32),
         v_mul_hi_i32 => wrapping((x * y) >> 32),
         v_mul_u32_u24 => Unsigned(unsigned_24()),

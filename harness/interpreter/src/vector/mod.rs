@@ -240,7 +240,8 @@ impl Operation<'_> {
         if format == Format::HALF && mode.has(Mode::FP16_OVERFLOW) && overflowed {
             value = format.largest().copysign(value);
         }
-        if self.modifiers.clamp && (!value.is_nan() || mode.has(Mode::DX10_CLAMP)) {
+        let clamps = self.modifiers.clamp && self.inst.op != Op::v_dot2_f32_f16;
+        if clamps && (!value.is_nan() || mode.has(Mode::DX10_CLAMP)) {
             value = if value > 0.0 { value.min(1.0) } else { 0.0 };
         }
         format.encode(value, rounding)

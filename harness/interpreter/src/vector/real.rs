@@ -25,7 +25,7 @@ pub fn mode_for(op: Op, isa: Isa, mode: Mode) -> Mode {
 /// The result of `op` for one lane, if it is one of these.
 pub fn evaluate(op: Op, lane: &Lane) -> Option<Value> {
     let real = arithmetic(op, lane).or_else(|| function(op, lane)).map(Value::Real);
-    real.or_else(|| selection(op, lane)).or_else(|| conversion(op, lane))
+    real.or_else(|| selection(op, lane)).or_else(|| projection(op, lane)).or_else(|| conversion(op, lane))
 }
 
 fn arithmetic(op: Op, lane: &Lane) -> Option<f64> {
@@ -35,9 +35,15 @@ fn arithmetic(op: Op, lane: &Lane) -> Option<f64> {
     if matches!(op, v_fma_mixlo_f16 | v_fma_mixhi_f16 | v_mad_mixlo_f16 | v_mad_mixhi_f16) {
         (format, rounding) = (Format::SINGLE, lane.mode.rounding(Format::SINGLE));
     }
-    let fma = |a, b, c| format.fused([a, b, c], 0, rounding);
+    let flushes = format == Format::SINGLE && !lane.mode.writes_denormals(format);
+    let fma = |a, b, c| {
+        let result = format.fused([a, b, c], 0, rounding);
+        // What is flushed is judged at full precision, so it cannot round up to the least normal number first.
+        let only_rounds_up = || format.fused([a, b, c], 1, rounding).abs() < 2.0 * result.abs();
+        if flushes && result.abs() == f64::from(f32::MIN_POSITIVE) && only_rounds_up() { 0.0 * result } else { result }
+    };
     let add = |a, b| fma(a, 1.0, b);
-    let subtract = |a, b: f64| add(a, if b.is_nan() { b } else { -b });
+    let subtract = |a, b: f64| add(a, -b);
     let multiply = |a: f64, b: f64| fma(a, b, if a.is_sign_negative() == b.is_sign_negative() { 0.0 } else { -0.0 });
     let mad = |a, b| add(format.flush(multiply(a, b)), c);
     // In a legacy multiply, zero times anything is +0.
@@ -58,8 +64,8 @@ fn arithmetic(op: Op, lane: &Lane) -> Option<f64> {
         v_fma_mix_f32 | v_fma_mixlo_f16 | v_fma_mixhi_f16 => fma(a, b, c),
         v_fma_legacy_f32 | v_fmac_legacy_f32 => fma(legacy_a, legacy_b, c),
         v_dot2_f32_f16 | v_dot2c_f32_f16 => {
-            let (low, high) = (lane.half(0), lane.half(16));
-            add(fma(high.float(0), high.float(1), multiply(low.float(0), low.float(1))), c)
+            let [low, high] = [0, 16].map(|shift| multiply(lane.half(shift).float(0), lane.half(shift).float(1)));
+            format.sum([low, high, c], rounding)
         }
         v_ldexp_f16 | v_ldexp_f32 | v_ldexp_f64 => format.scale(a, lane.signed(1), rounding),
         v_fract_f16 | v_fract_f32 | v_fract_f64 if a.is_finite() => add(a, -a.floor()).min(format.almost_one()),
@@ -67,25 +73,30 @@ fn arithmetic(op: Op, lane: &Lane) -> Option<f64> {
         v_div_fmas_f32 | v_div_fmas_f64 => division::fmas(lane),
         v_div_fixup_f16 | v_div_fixup_f32 | v_div_fixup_f64 => division::fixup(lane),
         v_trig_preop_f64 => division::two_over_pi_segment(lane),
-        v_cubeid_f32 => cube_face([a, b, c])[0],
-        v_cubesc_f32 => cube_face([a, b, c])[1],
-        v_cubetc_f32 => cube_face([a, b, c])[2],
-        v_cubema_f32 => multiply(2.0, cube_face([a, b, c])[3]),
         _ => return None,
     })
 }
 
+/// The parts of a direction's place on a cube. The coordinates are copied, so denormals and NaNs stay as they are.
+fn projection(op: Op, lane: &Lane) -> Option<Value> {
+    let part =
+        [Op::v_cubeid_f32, Op::v_cubesc_f32, Op::v_cubetc_f32, Op::v_cubema_f32].iter().position(|&of| of == op)?;
+    let [face, .., major] = cube_face([0, 1, 2].map(|source| lane.float(source)));
+    Some(match part {
+        3 => Value::Real(if major.is_nan() { major } else { 2.0 * major + 0.0 }),
+        _ => Value::Unflushed(on_face(face as u32, [0, 1, 2].map(|source| lane.unflushed(source)))[part]),
+    })
+}
+
 /// The face that a direction points at, its s and t on that face, and its major component.
-pub fn cube_face([x, y, z]: [f64; 3]) -> [f64; 4] {
-    if z.abs() >= x.abs() && z.abs() >= y.abs() {
-        if z < 0.0 { [5.0, -x, -y, z] } else { [4.0, x, -y, z] }
-    } else if y.abs() >= x.abs() {
-        if y < 0.0 { [3.0, x, -z, y] } else { [2.0, x, z, y] }
-    } else if x < 0.0 {
-        [1.0, z, -y, x]
-    } else {
-        [0.0, -z, -y, x]
-    }
+pub fn cube_face(direction @ [x, y, z]: [f64; 3]) -> [f64; 4] {
+    let axis = if z.abs() >= x.abs() && z.abs() >= y.abs() { 2 } else { u32::from(y.abs() >= x.abs()) };
+    on_face(2 * axis + u32::from(direction[axis as usize] < 0.0), direction)
+}
+
+fn on_face(face: u32, [x, y, z]: [f64; 3]) -> [f64; 4] {
+    let [s, t, major] = [[-z, -y, x], [z, -y, x], [x, z, y], [x, -z, y], [x, -y, z], [-x, -y, z]][face as usize];
+    [face.into(), s, t, major]
 }
 
 /// Functions of one float.
@@ -150,12 +161,12 @@ fn selection(op: Op, lane: &Lane) -> Option<Value> {
         v_max_legacy_f32 => [b, a][usize::from(a >= b)],
         v_min3_f16 | v_min3_f32 => min(min(a, b), c),
         v_max3_f16 | v_max3_f32 => max(max(a, b), c),
-        v_med3_f16 | v_med3_f32 => match max(max(a, b), c) {
-            _ if a.is_nan() || b.is_nan() || c.is_nan() => min(min(a, b), c),
-            largest if largest == a => max(b, c),
-            largest if largest == b => max(a, c),
-            _ => max(a, b),
-        },
+        v_med3_f16 | v_med3_f32 if a.is_nan() || b.is_nan() || c.is_nan() => min(min(a, b), c),
+        v_med3_f16 | v_med3_f32 => {
+            let mut sorted = [a, b, c];
+            sorted.sort_by(f64::total_cmp);
+            sorted[1]
+        }
         _ => return None,
     };
     Some(if rdna { Value::Real(chosen) } else { Value::Unflushed(chosen) })
@@ -190,6 +201,7 @@ fn conversion(op: Op, lane: &Lane) -> Option<Value> {
         v_cvt_i32_f32 | v_cvt_i32_f64 => integer((a as i32).into()),
         v_cvt_u16_f16 => integer((a as u16).into()),
         v_cvt_i16_f16 => integer((a as i16).into()),
+        v_cvt_flr_i32_f32 | v_cvt_rpi_i32_f32 if a.is_nan() => integer((f64::INFINITY.copysign(a) as i32).into()),
         v_cvt_flr_i32_f32 => integer((a.floor() as i32).into()),
         v_cvt_rpi_i32_f32 => integer(((a + 0.5).floor() as i32).into()),
         v_frexp_exp_i16_f16 | v_frexp_exp_i32_f32 | v_frexp_exp_i32_f64 => integer(frexp(a).1.into()),

@@ -25,7 +25,8 @@ pub unsafe fn describe_host(instance: &ash::Instance, physical: vk::PhysicalDevi
         vk::PhysicalDeviceProperties2::default().push_next(&mut v11).push_next(&mut v12).push_next(&mut v13);
     // SAFETY: the caller vouches for the handles.
     unsafe { instance.get_physical_device_properties2(physical, &mut properties) };
-    let limits = properties.properties.limits;
+    let (limits, is_gpu) =
+        (properties.properties.limits, properties.properties.device_type != vk::PhysicalDeviceType::CPU);
     let free_denormals = v12.denorm_behavior_independence != vk::ShaderFloatControlsIndependence::NONE;
     let sizable = v13.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
     // A wave needs a subgroup of a known size.
@@ -63,6 +64,7 @@ pub unsafe fn describe_host(instance: &ash::Instance, physical: vk::PhysicalDevi
         signed_zeros: v12.shader_signed_zero_inf_nan_preserve_float32 & v12.shader_signed_zero_inf_nan_preserve_float64
             != 0,
         fused_multiply_add: features.fused_multiply_add,
+        fusing_hardware: is_gpu,
         float_controls2: features.float_controls2,
         maximal_reconvergence: features.maximal_reconvergence,
         subgroup_barriers: v12.driver_id != vk::DriverId::MESA_LLVMPIPE,

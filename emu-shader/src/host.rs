@@ -59,6 +59,8 @@ pub struct Host {
     pub signed_zeros: bool,
     /// `VK_KHR_shader_fma`, for all three widths.
     pub fused_multiply_add: bool,
+    /// Even without that, `Fma` rounds once. Lavapipe rounds twice.
+    pub fusing_hardware: bool,
     /// `VK_KHR_shader_float_controls2`.
     pub float_controls2: bool,
     /// `VK_KHR_shader_maximal_reconvergence`.
@@ -116,6 +118,7 @@ impl Host {
             keep_wide_denormals: false,
             signed_zeros: true,
             fused_multiply_add: false,
+            fusing_hardware: true,
             float_controls2: true,
             maximal_reconvergence: true,
             subgroup_barriers: true,

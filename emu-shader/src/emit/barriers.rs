@@ -19,10 +19,12 @@ impl Emitter<'_, '_> {
             let (count, [scope, relaxed]) = (self.count_barrier(counts), self.relaxed_in_group());
             self.op(spv::Op::AtomicUMax, Class::U, &[counts.most, scope, relaxed, count]);
         }
-        self.control_barrier(orders);
+        let shared = self.next_barrier_orders();
+        self.control_barrier(orders, shared);
     }
 
-    fn control_barrier(&mut self, orders: u32) {
+    /// `shared` says which of buffers and images have anything to order.
+    fn control_barrier(&mut self, orders: u32, shared: MemorySemantics) {
         if self.program.stage == emu_guest::Stage::Hs {
             // A control shader's barrier orders its outputs without being asked to.
             let operands = [Scope::Workgroup as u32, Scope::Invocation as u32, 0].map(|it| self.spirv.const_u32(it));
@@ -30,8 +32,10 @@ impl Emitter<'_, '_> {
         }
         let mut semantics = MemorySemantics::ACQUIRE_RELEASE;
         semantics.set(MemorySemantics::WORKGROUP_MEMORY, orders & barrier::LDS != 0);
-        let buffers = orders & barrier::GLOBAL != 0 || self.lds_is_in_buffer();
-        semantics.set(MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY, buffers);
+        semantics.set(MemorySemantics::UNIFORM_MEMORY, self.lds_is_in_buffer());
+        if orders & barrier::GLOBAL != 0 {
+            semantics |= shared;
+        }
         let scope = if orders & barrier::SUBGROUP != 0 { Scope::Subgroup } else { Scope::Workgroup };
         let operands = [scope as u32, scope as u32, semantics.bits()].map(|number| self.spirv.const_u32(number));
         if scope == Scope::Subgroup && !self.job.host.subgroup_barriers {
@@ -58,7 +62,7 @@ impl Emitter<'_, '_> {
             let counts =
                 Counts { own: self.spirv.local_with(zero), most: self.spirv.global(StorageClass::Workgroup, uint) };
             self.spirv.op_void(spv::Op::AtomicStore, &[counts.most, scope, relaxed, zero]);
-            self.control_barrier(barrier::LDS);
+            self.control_barrier(barrier::LDS, MemorySemantics::empty());
             self.barrier_counts = Some(counts);
         }
     }
@@ -73,7 +77,7 @@ impl Emitter<'_, '_> {
         self.spirv.op_void(spv::Op::Branch, &[body]);
         self.spirv.label(body);
         let (count, [scope, relaxed]) = (self.count_barrier(counts), self.relaxed_in_group());
-        self.control_barrier(barrier::LDS | barrier::GLOBAL);
+        self.control_barrier(barrier::LDS | barrier::GLOBAL, self.barrier_orders(0));
         let most = self.op(spv::Op::AtomicLoad, Class::U, &[counts.most, scope, relaxed]);
         let all_ended = self.op(spv::Op::ULessThan, Class::B, &[most, count]);
         self.spirv.op_void(spv::Op::BranchConditional, &[all_ended, done, header]);

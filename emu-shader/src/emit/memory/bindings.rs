@@ -83,6 +83,15 @@ impl Emitter<'_, '_> {
         found as usize
     }
 
+    /// Whether a load reads what nothing changes during the draw.
+    pub(super) fn is_constant(&mut self, load: Value) -> bool {
+        let request = self.request(load);
+        self.memory.bindings.reads_are_constant && self.is_bound(request.resource) && {
+            let index = self.binding_of(&request);
+            !self.memory.bindings.list[index].written
+        }
+    }
+
     pub(super) fn note_buffer_use(&mut self, request: &Request<'_>) {
         if !self.is_bound(request.resource) {
             self.memory.pages.written |= request.op.is(nature::EFFECT);
@@ -279,10 +288,13 @@ impl Emitter<'_, '_> {
         let (component, count) = self.spirv.shape(element);
         let (bytes, zero) = (self.bytes_of(component) * count, self.spirv.const_u32(0));
         let uniform = self.memory.bindings.list[index].uniform;
-        let (stored, stride) = if uniform { (self.spirv.vector(component, 4), VECTOR_BYTES) } else { (element, bytes) };
+        // A uniform buffer is one array of vectors, unless the place in a vector would have to be computed.
+        let in_vectors = uniform && site.zeros >= MOST_ZEROS;
+        let (stored, stride) =
+            if in_vectors { (self.spirv.vector(component, 4), VECTOR_BYTES) } else { (element, bytes) };
         let view = self.view(index, stored, stride);
         let (mut byte, shift) = (site.byte.plus(4 * dword), stride.ilog2());
-        let aligned = site.zeros >= shift || byte.constant % stride == 0 && !uniform || stride <= 4;
+        let aligned = site.zeros >= shift || byte.constant % stride == 0 || stride <= 4;
         if !aligned {
             byte = Sum::of(self.total(byte));
         }
@@ -291,13 +303,7 @@ impl Emitter<'_, '_> {
         let place = self.added(place, first);
         let mut chain = [view, zero, self.total(place), 0];
         if stride > bytes {
-            chain[3] = match byte.id.filter(|_| !aligned) {
-                Some(id) => {
-                    let two = self.spirv.const_u32(2);
-                    self.op(spv::Op::BitFieldUExtract, Class::U, &[id, two, two])
-                }
-                None => self.spirv.const_u32(byte.constant / 4 % 4),
-            };
+            chain[3] = self.spirv.const_u32(byte.constant / 4 % 4);
         }
         let pointer =
             self.spirv.pointer(if uniform { StorageClass::Uniform } else { StorageClass::StorageBuffer }, element);
@@ -331,7 +337,8 @@ impl Emitter<'_, '_> {
             let memory = &self.memory;
             let changes = written || !memory.bindings.reads_are_constant;
             self.spirv.decorate(variable, if changes { Decoration::Aliased } else { Decoration::NonWritable }, &[]);
-            let shared = changes && memory.ordered || written && (memory.communicates || memory.arrays.in_workspace);
+            let shared = changes && memory.ordering.shares_buffers
+                || written && (memory.communicates || memory.arrays.in_workspace);
             if coherent || memory.fenced || shared {
                 self.spirv.decorate(variable, Decoration::Coherent, &[]);
             }

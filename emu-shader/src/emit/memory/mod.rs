@@ -4,6 +4,7 @@ mod alignment;
 mod arrays;
 mod atomic;
 mod bindings;
+mod ordering;
 mod pages;
 mod site;
 mod transfer;
@@ -24,8 +25,7 @@ pub(super) struct Memory {
     /// Workgroups pass data to each other: there is a coherent load or a fence.
     communicates: bool,
     fenced: bool,
-    /// There is a barrier or an atomic, after which a load must not be served from a cache that predates it.
-    ordered: bool,
+    ordering: ordering::Ordering,
     bindings: bindings::Bindings,
     arrays: arrays::Arrays,
     pages: pages::Pages,
@@ -54,8 +54,8 @@ impl<'a> Emitter<'a, '_> {
             Op::Buffer | Op::Gds => {}
             Op::Clock => self.clock(value),
             Op::Fence => {
-                let semantics =
-                    MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
+                let mut semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::UNIFORM_MEMORY;
+                semantics.set(MemorySemantics::IMAGE_MEMORY, self.memory.ordering.has_storage_images);
                 let operands = [Scope::Device as u32, semantics.bits()].map(|number| self.spirv.const_u32(number));
                 self.spirv.op_void(spv::Op::MemoryBarrier, &operands);
             }
@@ -95,8 +95,9 @@ impl<'a> Emitter<'a, '_> {
             if !matches!(inst.op.row().emit, Emit::Own(_)) {
                 continue;
             }
-            self.memory.ordered |= matches!(inst.op, Op::Barrier | Op::Atomic) || inst.has(flag::FENCED);
+            self.memory.ordering.synchronises |= matches!(inst.op, Op::Barrier | Op::Atomic) || inst.has(flag::FENCED);
             match inst.op {
+                Op::ImageRead | Op::ImageWrite | Op::ImageAtomic => self.memory.ordering.has_storage_images = true,
                 op if !matches!(op.row().emit, Emit::Own(Owner::Memory)) => {}
                 Op::Buffer | Op::Gds | Op::Clock => {}
                 Op::Fence => (self.memory.fenced, self.memory.communicates) = (true, true),
@@ -114,7 +115,9 @@ impl<'a> Emitter<'a, '_> {
         }
         self.place_lds();
         self.place_scratch();
-        self.guard_alignments()
+        self.guard_alignments()?;
+        self.find_ordering();
+        Ok(())
     }
 
     /// `None` if only the page table can tell.

@@ -25,7 +25,7 @@ impl Lifter<'_, '_> {
         let keeps = mode.keeps_denormal_sources(Format::Half) && mode.keeps_denormal_results(Format::Half);
         let host = self.job.host;
         if !host.float16
-            || op == Op::Fma && !host.fused_multiply_add
+            || op == Op::Fma && !(host.fused_multiply_add || host.fusing_hardware)
             || !keeps
             || context.modifiers.clamp && !mode.clamps_nan()
         {

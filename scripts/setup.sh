@@ -50,11 +50,11 @@ install_from_distribution() {
     fi
 }
 
-# Exposes the loader, the layer and the C++ runtime that it needs. The prefix's other libraries stay hidden.
+# Exposes the loader, the layer, the validator and their C++ runtime. The prefix's other libraries stay hidden.
 expose_conda_vulkan() {
     local prefix=$1 layer=VkLayer_khronos_validation
     mkdir -p "$prefix/exposed"
-    ln -sf "$prefix"/lib/{libvulkan.so.1,libstdc++.so.6,libgcc_s.so.1} "$prefix/exposed/"
+    ln -sf "$prefix"/lib/{libvulkan.so.1,libstdc++.so.6,libgcc_s.so.1,libSPIRV-Tools-shared.so} "$prefix/exposed/"
     sed "s|\"lib$layer.so\"|\"../lib/lib$layer.so\"|" "$prefix/share/vulkan/explicit_layer.d/$layer.json" \
         >"$prefix/exposed/$layer.json"
     export PATH=$prefix/bin:$PATH

@@ -65,8 +65,9 @@ fn check(number: usize, changes: &[u8]) {
         let listings =
             |shader: &Shader| Vec::from_iter(shader.modules.iter().map(|it| spirv::disassemble(&it.words).unwrap()));
         let both = || [listings(shader).concat(), listings(&fresh).concat()].join("\n=====\n");
-        assert!(
-            fresh.modules == shader.modules,
+        // A general variant serves states that have a better one, but then that one refuses the first state.
+        let is_special = fresh.plan.run(&original.state().guest(), &mut vec![0; fresh.plan.slots()]) != Outcome::Match;
+        assert!(is_special || fresh.modules == shader.modules,
             "the plan accepts what translates otherwise: {:?}\n{}",
             case.part,
             both()

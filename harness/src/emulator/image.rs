@@ -83,6 +83,9 @@ impl<'a> Image<'a> {
         }
         let by_shader = match own {
             _ if source.samples == 1 => Usage::empty(),
+            Aspect::COLOR if !(device.features.storage_image_multisample && device.features.formatless_images) => {
+                return Err(refuse("uploading its samples needs storage_image_multisample and formatless_images"));
+            }
             Aspect::COLOR => Usage::SAMPLED | Usage::STORAGE,
             _ => Usage::SAMPLED,
         };
@@ -154,12 +157,18 @@ impl<'a> Image<'a> {
     pub fn view(&mut self, index: usize, view: View) -> Result<vk::ImageView, RunError> {
         let plane = self.planes.iter().find(|plane| plane.index == index).map_or(self.aspects, |plane| plane.aspect);
         let aspects = if view.usage == Usage::DEPTH_STENCIL_ATTACHMENT { self.aspects } else { plane };
+        let format = if aspects == Aspect::COLOR { view.format } else { self.format };
+        if !can_view(self.device, format, view.usage) {
+            return Err(
+                emu_gpu::Unsupported::Value { what: "the VkFormat of a view", value: format.as_raw() as u32 }.into()
+            );
+        }
         let mut usage = vk::ImageViewUsageCreateInfo::default().usage(view.usage);
         let mut min_lod = vk::ImageViewMinLodCreateInfoEXT::default().min_lod(view.min_lod);
         let mut info = vk::ImageViewCreateInfo::default()
             .image(self.handle)
             .view_type(view.kind)
-            .format(if aspects == Aspect::COLOR { view.format } else { self.format })
+            .format(format)
             .components(view.components)
             .subresource_range(view.range.aspect_mask(aspects))
             .push_next(&mut usage);
@@ -182,6 +191,19 @@ pub(super) struct View {
     pub range: vk::ImageSubresourceRange,
     pub usage: Usage,
     pub min_lod: f32,
+}
+
+/// An image with extended usage can be made whether or not the format of its view has the use.
+fn can_view(device: &Device, format: vk::Format, usage: Usage) -> bool {
+    let needed = match usage {
+        Usage::SAMPLED => vk::FormatFeatureFlags::SAMPLED_IMAGE,
+        Usage::STORAGE => vk::FormatFeatureFlags::STORAGE_IMAGE,
+        // The service has checked the formats of targets.
+        _ => return true,
+    };
+    // SAFETY: the physical device is the instance's own.
+    let properties = unsafe { device.instance().get_physical_device_format_properties(device.physical, format) };
+    properties.optimal_tiling_features.contains(needed)
 }
 
 fn is_supported(device: &Device, info: &vk::ImageCreateInfo<'_>) -> bool {

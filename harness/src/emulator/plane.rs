@@ -89,7 +89,7 @@ impl<'a> Plane<'a> {
         image: vk::Image,
         format: vk::Format,
     ) -> Result<(), RunError> {
-        let (vulkan, layout, features) = (self.device.handle(), vk::ImageLayout::GENERAL, &self.device.features);
+        let (vulkan, layout) = (self.device.handle(), vk::ImageLayout::GENERAL);
         if self.shape.samples == 1 {
             // SAFETY: the buffer is recording, and each copy lies within the staging buffer and its level.
             unsafe {
@@ -99,9 +99,6 @@ impl<'a> Plane<'a> {
         }
         let refuse = |reason| Err(RunError::Image { address: self.shape.address, reason });
         if self.aspect == Aspect::COLOR {
-            if !(features.storage_image_multisample && features.formatless_images) {
-                return refuse("it is multisampled, and the device cannot store to samples");
-            }
             return self.copy_samples(commands, image, format, true);
         }
         let (samples, _) = self.staging.bytes().as_chunks::<SAMPLE_BYTES>();

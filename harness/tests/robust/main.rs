@@ -2,6 +2,7 @@
 
 mod change;
 mod changed;
+mod found;
 mod large;
 mod limits;
 mod program;

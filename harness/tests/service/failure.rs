@@ -118,3 +118,29 @@ fn a_shader_that_needs_a_feature_which_is_off_is_refused_by_its_name() {
         });
     }
 }
+
+#[test]
+fn with_every_optional_feature_off_a_capture_passes_or_is_refused_by_name() {
+    let optional = Vec::from_iter(emu_gpu::Features::default().by_name().skip(1).map(|(name, _)| name));
+    with_service(&optional, |device, service| {
+        let folders =
+            gcn2vk_capture::find(Path::new(env!("CARGO_MANIFEST_DIR")).join("../shaders-corpus/captures/field"));
+        let mut passed = 0;
+        for folder in folders.unwrap().iter().filter(|folder| folder.extension().is_some_and(|isa| isa == "gfx7")) {
+            let capture = Capture::load(folder).unwrap();
+            service.invalidate(0..u64::MAX);
+            match run(device, &mut service.context(capture.isa), &capture) {
+                Ok(outcome) => {
+                    outcome.check(&capture).unwrap_or_else(|wrong| panic!("{}: {wrong}", folder.display()));
+                    passed += 1;
+                }
+                Err(error) => {
+                    let text = error.to_string();
+                    let named = text.contains("the host lacks") || optional.iter().any(|name| text.contains(name));
+                    assert!(named, "{}: {text}", folder.display());
+                }
+            }
+        }
+        assert!(passed > 40, "only {passed} passed");
+    });
+}

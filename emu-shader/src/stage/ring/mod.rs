@@ -200,6 +200,9 @@ impl Rings {
             }
         }
         self.private_slots = placer.private_slots;
+        if self.own.patch_slots != 0 && !matches!(self.lanes, Lanes::Patch { .. }) {
+            return Err(unsupported("control points that store their inputs at one address"));
+        }
         self.dropped = uses.keys().copied().filter(|key| !self.own.cells.contains_key(key)).collect();
         for (&key, &cell) in &self.inputs.cells {
             self.own.cells.entry(key).or_insert(cell);

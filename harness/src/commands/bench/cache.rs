@@ -19,6 +19,7 @@ const PIPELINES_A_FLUSH: u64 = 2000;
 const OPENINGS: usize = 9;
 const HOST: Host = Host::desktop(32);
 const READS: u64 = 2000;
+const ADDITIONS: u64 = 25;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -74,13 +75,14 @@ fn model_of(models: &[Model], set: u64) -> &Model {
     &models[set as usize % models.len()]
 }
 
-/// Stores copies of the models, made distinct by a number at their end.
+/// A copy that is made distinct by a number at its end.
+fn numbered(record: &Record, number: u64) -> Record {
+    Record { data: [&record.data[..], &number.to_le_bytes()].concat(), ..record.clone() }
+}
+
+/// Stores copies of the models.
 fn fill(folder: &Path, models: &[Model], pipelines: u64) -> Result<()> {
     let (cache, bar) = (open(folder)?, progress(pipelines as usize));
-    let numbered = |record: &Record, number: u64| Record {
-        data: [&record.data[..], &number.to_le_bytes()].concat(),
-        ..record.clone()
-    };
     let mut parts = Vec::new();
     for number in bar.wrap_iter(0..pipelines) {
         let set = number / PIPELINES_A_SHADER_SET;
@@ -135,19 +137,33 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
     filled?;
 
     let openings = Vec::from_iter((0..OPENINGS).map(|_| timed(|| open(folder.path())).1));
+    let mut start_up = || {
+        let cache = open(folder.path())?;
+        let (keys, index_time) = timed(|| cache.record_keys(RecordKind::Pipeline));
+        ensure!(keys?.len() as u64 == pipelines, "the cache lost a pipeline");
+        let sets = pipelines.div_ceil(PIPELINES_A_SHADER_SET);
+        read_and_translate(&cache, &models, sets, &mut translator).map(|times| (index_time, times))
+    };
+    // The first time, pages that the system has not kept come from the drive.
+    let (first_index_time, (first_read, _)) = start_up()?;
+    let (index_time, (read, translate)) = start_up()?;
     let cache = open(folder.path())?;
-    let (keys, index_time) = timed(|| cache.record_keys(RecordKind::Pipeline));
-    let keys = keys?;
-    ensure!(keys.len() as u64 == pipelines, "the cache lost a pipeline");
-    let (read, translate) =
-        read_and_translate(&cache, &models, pipelines.div_ceil(PIPELINES_A_SHADER_SET), &mut translator)?;
+    let add = |number| {
+        cache.put_record(&numbered(&models[0].pipeline, pipelines + number));
+        let (flushed, time) = timed(|| cache.flush());
+        flushed.map(|()| time)
+    };
+    let additions = (0..ADDITIONS).map(add).collect::<cache::Result<_>>()?;
     let stats = cache.stats()?;
     let row = json!({
         "pipelines": pipelines,
         "open_milliseconds": median(openings) / 1e3,
         "index_milliseconds": index_time / 1e3,
-        "index_bytes": size_of_val(&keys[..]),
+        "first_index_milliseconds": first_index_time / 1e3,
+        "index_bytes": pipelines * size_of::<Key>() as u64,
         "write_microseconds_per_pipeline": fill_time / pipelines as f64,
+        "add_one_milliseconds": median(additions) / 1e3,
+        "first_read_median_microseconds": median(first_read),
         "read_mean_microseconds": mean(&read),
         "translate_mean_microseconds": mean(&translate),
         "read_median_microseconds": median(read),

@@ -15,6 +15,8 @@ pub(super) struct Blocks {
     labels: Vec<[Id; 2]>,
     /// By operand of a phi: its id, or for one that comes round a loop, where to write it. Or the phi's variable.
     incoming: Vec<u32>,
+    /// By block with phis, where their operands start in `incoming`.
+    first_incoming: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -29,14 +31,13 @@ fn is_variable(class: Class) -> bool {
     class == Class::B
 }
 
-impl Emitter<'_, '_> {
+impl<'a> Emitter<'a, '_> {
     pub(super) fn blocks(&mut self, abi: &mut dyn Abi) -> Result {
         let (function, blocks) = (self.function, &mut self.buffers.blocks);
         blocks.labels.clear();
         blocks.labels.resize(function.blocks.len(), [0; 2]);
-        if !function.phis.is_empty() {
-            blocks.incoming.resize(function.operand_count(), 0);
-        }
+        blocks.incoming.clear();
+        blocks.first_incoming.resize(function.blocks.len(), 0);
         // A branch is put off, so that a block with one way in can run on under the same label.
         let mut heading_for = Some(Block::ENTRY);
         for block in function.block_ids() {
@@ -90,65 +91,84 @@ impl Emitter<'_, '_> {
         }
     }
 
+    /// Each phi of a block, with the place of its first operand in `incoming`.
+    fn places(&self, block: Block) -> impl Iterator<Item = (usize, Value)> + use<'a> {
+        let (first, ways) =
+            (self.buffers.blocks.first_incoming[block.index()], self.function.predecessors(block).len());
+        self.schedule.phis(block).iter().enumerate().map(move |(index, &phi)| (first + index * ways, phi))
+    }
+
     fn phis(&mut self, block: Block) {
-        let function = self.function;
+        let (ways, mut has_variables) = (self.function.predecessors(block), false);
+        if self.schedule.phis(block).is_empty() {
+            return;
+        }
         let mut operands: SmallVec<[u32; 8]> = SmallVec::new();
-        for &phi in self.schedule.phis(block) {
+        for &from in ways {
+            let label = if from < block { self.buffers.blocks.labels[from.index()][1] } else { self.label(from) };
+            operands.extend_from_slice(&[0, label]);
+        }
+        let operands = &mut operands[..];
+        for (first, phi) in self.places(block) {
             let Ids { id, class, .. } = self.buffers.ids[phi.index()];
-            let ty = self.type_of(class);
             if is_variable(class) {
+                has_variables = true;
                 continue;
             }
-            operands.clear();
-            for (edge, &from) in function.predecessors(block).iter().enumerate() {
-                let place = function.operand_index(phi, edge);
-                if from < block {
-                    operands.extend([self.buffers.blocks.incoming[place], self.buffers.blocks.labels[from.index()][1]]);
-                } else {
-                    self.buffers.blocks.incoming[place] = (self.spirv.position() + 3 + 2 * edge) as u32;
-                    operands.extend([id, self.label(from)]);
+            let ty = self.type_of(class);
+            let incoming = &mut self.buffers.blocks.incoming[first..][..ways.len()];
+            for ((pair, incoming), &from) in operands.as_chunks_mut::<2>().0.iter_mut().zip(incoming).zip(ways) {
+                pair[0] = *incoming;
+                if from >= block {
+                    // The way round a loop is the second.
+                    (pair[0], *incoming) = (id, self.spirv.position() as u32 + 5);
                 }
             }
-            self.spirv.op_with_id(spv::Op::Phi, ty, id, &operands);
+            self.spirv.op_with_id(spv::Op::Phi, ty, id, operands);
         }
         // Nothing may come between a block's phis.
-        for &phi in self.schedule.phis(block) {
+        for (first, phi) in self.places(block).take_while(|_| has_variables) {
             let Ids { id, class, .. } = self.buffers.ids[phi.index()];
             if is_variable(class) {
-                let (ty, variable) =
-                    (self.type_of(class), self.buffers.blocks.incoming[function.operand_index(phi, 0)]);
-                self.spirv.op_with_id(spv::Op::Load, ty, id, &[variable]);
+                let ty = self.type_of(class);
+                self.spirv.op_with_id(spv::Op::Load, ty, id, &[self.buffers.blocks.incoming[first]]);
             }
+        }
+    }
+
+    /// Gives the phis of a block their ids and classes, when the first way to it is taken.
+    fn declare_phis(&mut self, block: Block) {
+        let (function, blocks) = (self.function, &mut self.buffers.blocks);
+        let first = blocks.incoming.len();
+        blocks.first_incoming[block.index()] = first;
+        blocks.incoming.resize(first + self.schedule.phis(block).len() * function.predecessors(block).len(), 0);
+        for (first, phi) in self.places(block) {
+            let (id, class) = (self.spirv.id(), self.choose_class(phi, function.args(phi)));
+            if is_variable(class) {
+                let ty = self.type_of(class);
+                self.buffers.blocks.incoming[first] = self.spirv.local(ty);
+            }
+            self.define(phi, id, class);
         }
     }
 
     /// Casts what the phis of a successor take from this block.
     fn hand_over(&mut self, from: Block, to: Block) {
-        let (function, phis) = (self.function, self.schedule.phis(to));
-        let Some(edge) = phis.first().and_then(|_| function.predecessors(to).iter().position(|&block| block == from))
-        else {
-            return;
-        };
-        for &phi in phis {
-            if self.class_of(phi) == Class::N {
-                let (id, class) = (self.spirv.id(), self.choose_class(phi, function.args(phi)));
-                let ty = self.type_of(class);
-                if is_variable(class) {
-                    self.buffers.blocks.incoming[function.operand_index(phi, 0)] = self.spirv.local(ty);
-                }
-                self.define(phi, id, class);
-            }
-            let id = self.id(function.arg(phi, edge), self.class_of(phi));
-            if is_variable(self.class_of(phi)) {
-                self.spirv.op_void(spv::Op::Store, &[self.buffers.blocks.incoming[function.operand_index(phi, 0)], id]);
-                continue;
-            }
-            let incoming = &mut self.buffers.blocks.incoming[function.operand_index(phi, edge)];
-            if from < to {
-                *incoming = id;
+        let (function, Some(&first)) = (self.function, self.schedule.phis(to).first()) else { return };
+        let Some(edge) = function.predecessors(to).iter().position(|&block| block == from) else { return };
+        if self.class_of(first) == Class::N {
+            self.declare_phis(to);
+        }
+        for (first, phi) in self.places(to) {
+            let class = self.class_of(phi);
+            let (id, incoming) = (self.id(function.arg(phi, edge), class), &mut self.buffers.blocks.incoming);
+            if is_variable(class) {
+                self.spirv.op_void(spv::Op::Store, &[incoming[first], id]);
+            } else if from < to {
+                incoming[first + edge] = id;
             } else {
-                self.spirv.patch(*incoming as usize, id);
-                self.spirv.patch(*incoming as usize + 1, self.spirv.current_block());
+                self.spirv.patch(incoming[first + edge] as usize, id);
+                self.spirv.patch(incoming[first + edge] as usize + 1, self.spirv.current_block());
             }
         }
     }

@@ -8,6 +8,8 @@ use crate::ir::{Block, Class, Op, Value, flag};
 /// What undefined values hold under [`Options::poison`](crate::Options::poison).
 pub(super) const POISON: u32 = 0xdead_beef;
 
+const NOWHERE: Block = Block(u32::MAX);
+
 #[derive(Clone, Copy)]
 pub(super) struct Ids {
     /// For a vector, where its parts start.
@@ -22,7 +24,7 @@ impl Ids {
     pub const NONE: Self = Self::new(0, Class::N);
 
     pub const fn new(id: Id, class: Class) -> Self {
-        Self { id, class, cast: 0, cast_in: Block::ENTRY }
+        Self { id, class, cast: 0, cast_in: NOWHERE }
     }
 }
 
@@ -141,7 +143,7 @@ impl Emitter<'_, '_> {
                 self.define(value, id, class);
             }
             return id;
-        } else if ids.cast != 0 && self.buffers.dominators.reach(ids.cast_in) {
+        } else if ids.cast_in != NOWHERE && self.buffers.dominators.reach(ids.cast_in) {
             return ids.cast;
         }
         let cast = self.op(spv::Op::Bitcast, class, &[ids.id]);

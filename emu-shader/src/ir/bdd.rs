@@ -4,8 +4,6 @@
 
 use std::ops::Not;
 
-use rustc_hash::FxHashMap;
-
 /// A boolean function. The low bit negates it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Bdd(pub(super) u32);
@@ -28,22 +26,25 @@ impl Not for Bdd {
     }
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default)]
 struct Node {
     variable: u32,
     set: Bdd,
     clear: Bdd,
+    /// The node before it in its bucket, or 0.
+    earlier: u32,
 }
 
 /// The steps that one operation may take. It bounds the time and the depth of recursion, whatever the guest does.
 const FUEL: u32 = 600;
-const MEMO: usize = 128;
+const MEMO: usize = 64;
 
 /// All operations give `None` where they would take too long.
 #[derive(Default)]
 pub struct Bdds {
     nodes: Vec<Node>,
-    unique: FxHashMap<Node, Bdd>,
+    /// By hash, the latest node.
+    buckets: Vec<u32>,
     memo: Vec<[Bdd; 3]>,
     fuel: u32,
 }
@@ -52,7 +53,8 @@ impl Bdds {
     pub fn reset(&mut self) {
         self.nodes.clear();
         self.nodes.push(Node::default());
-        self.unique.clear();
+        self.buckets.clear();
+        self.buckets.resize(64, 0);
         self.memo.clear();
         self.memo.resize(MEMO, [Bdd::FALSE; 3]);
     }
@@ -135,7 +137,11 @@ impl Bdds {
         let variable = self.top(a).max(self.top(b));
         let (a_parts, b_parts) = (self.split(a, variable), self.split(b, variable));
         let (set, clear) = (self.conjoin(a_parts.0, b_parts.0)?, self.conjoin(a_parts.1, b_parts.1)?);
-        let result = self.node(variable, set, clear);
+        let result = match (set, clear) {
+            parts if parts == a_parts => a,
+            parts if parts == b_parts => b,
+            _ => self.node(variable, set, clear),
+        };
         self.memo[place] = [a, b, result];
         Some(result)
     }
@@ -150,17 +156,47 @@ impl Bdds {
         }
     }
 
+    #[inline]
     fn node(&mut self, variable: u32, set: Bdd, clear: Bdd) -> Bdd {
         if set == clear {
             return set;
         }
         let negated = clear.0 & 1;
-        let node = Node { variable, set: Bdd(set.0 ^ negated), clear: Bdd(clear.0 ^ negated) };
-        let found = self.unique.entry(node).or_insert_with(|| {
-            self.nodes.push(node);
-            Bdd(2 * (self.nodes.len() as u32 - 1))
-        });
-        Bdd(found.0 ^ negated)
+        let mut node = Node { variable, set: Bdd(set.0 ^ negated), clear: Bdd(clear.0 ^ negated), earlier: 0 };
+        let bucket = self.bucket(&node);
+        let mut at = self.buckets[bucket];
+        node.earlier = at;
+        while at != 0 {
+            let known = &self.nodes[at as usize];
+            if (known.variable, known.set, known.clear) == (variable, node.set, node.clear) {
+                return Bdd((2 * at) ^ negated);
+            }
+            at = known.earlier;
+        }
+        at = self.nodes.len() as u32;
+        self.buckets[bucket] = at;
+        self.nodes.push(node);
+        if self.nodes.len() > 2 * self.buckets.len() {
+            self.add_buckets();
+        }
+        Bdd((2 * at) ^ negated)
+    }
+
+    #[inline]
+    fn bucket(&self, node: &Node) -> usize {
+        let key =
+            u64::from(node.set.0.wrapping_add(node.variable << 16)) << 32 | u64::from(node.clear.0 ^ node.variable);
+        (key.wrapping_mul(0x9e37_79b9_7f4a_7c15).swap_bytes() as usize) & (self.buckets.len() - 1)
+    }
+
+    #[cold]
+    fn add_buckets(&mut self) {
+        self.buckets.clear();
+        self.buckets.resize((4 * self.nodes.len()).next_power_of_two() / 2, 0);
+        for at in 1..self.nodes.len() {
+            let bucket = self.bucket(&self.nodes[at]);
+            self.nodes[at].earlier = std::mem::replace(&mut self.buckets[bucket], at as u32);
+        }
     }
 }
 

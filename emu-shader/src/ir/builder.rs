@@ -3,7 +3,8 @@
 use std::ops::{Deref, DerefMut};
 
 use super::masks::Masks;
-use super::{Bdd, Block, BlockData, Class, Dominators, Function, Inst, Op, Value, flag, nature};
+use super::numbering::Numbering;
+use super::{Bdd, Block, BlockData, Class, Dominators, Function, HELD, Inst, Op, Value, flag, nature};
 
 /// An operand: a value, or a number to be made a constant.
 pub trait IntoValue: Copy {
@@ -42,9 +43,7 @@ pub struct Builder {
     pub has_derivatives: bool,
     pub(super) dominators: Dominators,
     pub(super) masks: Masks,
-    /// Open addressing over pure values; `UNDEF` marks a free place.
-    numbered: Vec<Value>,
-    numbered_count: usize,
+    numbering: Numbering,
     small_constants: Vec<Value>,
     hoisting: Vec<Value>,
 }
@@ -65,12 +64,17 @@ impl DerefMut for Builder {
     }
 }
 
+/// Each has its own copy of the code, in which nothing is left to look up about its operation.
 macro_rules! shorthands {
     ($($name:ident = $op:ident($($arg:ident),*);)*) => {$(
-        #[inline]
+        #[inline(always)]
         pub fn $name(&mut self, $($arg: impl IntoValue),*) -> Value {
-            let args = [$($arg.into_value(self)),*];
-            self.op(Op::$op, &args)
+            #[inline(never)]
+            fn apply(builder: &mut Builder, $($arg: Value),*) -> Value {
+                builder.apply_ordered(Op::$op, 0, [$($arg),*])
+            }
+            $(let $arg = $arg.into_value(self);)*
+            apply(self, $($arg),*)
         }
     )*};
 }
@@ -79,17 +83,17 @@ impl Builder {
     /// Starts a function of that many blocks, with room for about `values`.
     pub fn reset(&mut self, lanes: u32, blocks: usize, values: usize) {
         let function = &mut self.function;
+        self.numbering.reset(function.value_count(), 64 + 2 * values);
         function.insts.clear();
+        function.aliases.clear();
         function.operands.clear();
         function.edges.clear();
         function.effects.clear();
         function.phis.clear();
         function.blocks.clear();
         function.blocks.resize(blocks, BlockData::default());
-        (self.lanes, self.origin, self.numbered_count) = (lanes, 0, 0);
+        (self.lanes, self.origin) = (lanes, 0);
         self.dominators.reset(blocks);
-        self.numbered.clear();
-        self.numbered.resize((3 * values).next_power_of_two().max(128), Value::UNDEF);
         self.small_constants.clear();
         self.small_constants.resize(66, Value::UNDEF);
         self.small_constants[..2].copy_from_slice(&[Value::ONES, Value::ZERO]);
@@ -121,7 +125,7 @@ impl Builder {
     }
 
     fn new_constant(&mut self, bits: u32) -> Value {
-        let (place, found) = self.find(Op::Const, bits, &[]);
+        let (place, found) = self.numbering.find(self, Op::Const, bits, &[]);
         if found != Value::UNDEF {
             return found;
         }
@@ -136,7 +140,13 @@ impl Builder {
     /// Applies an operation that has no immediate.
     #[inline(always)]
     pub fn op(&mut self, op: Op, args: &[Value]) -> Value {
-        self.op_with(op, 0, args)
+        match (op, args) {
+            (Op::Add, &[a, b]) => self.add(a, b),
+            (Op::Sub, &[a, b]) => self.sub(a, b),
+            (Op::Shl, &[a, b]) => self.shl(a, b),
+            (Op::Shr, &[a, b]) => self.shr(a, b),
+            _ => self.op_with(op, 0, args),
+        }
     }
 
     /// The usual numbers of operands each have their own copy of the code, in which no loop is left.
@@ -151,7 +161,12 @@ impl Builder {
     }
 
     #[inline(never)]
-    fn apply_fixed<const N: usize>(&mut self, op: Op, imm: u32, mut args: [Value; N]) -> Value {
+    fn apply_fixed<const N: usize>(&mut self, op: Op, imm: u32, args: [Value; N]) -> Value {
+        self.apply_ordered(op, imm, args)
+    }
+
+    #[inline(always)]
+    fn apply_ordered<const N: usize>(&mut self, op: Op, imm: u32, mut args: [Value; N]) -> Value {
         if N > 1 && op.is(nature::COMMUTES) && self.rank(args[0]) > self.rank(args[1]) {
             args.swap(0, 1);
         }
@@ -170,11 +185,11 @@ impl Builder {
             args.swap(0, 1);
         }
         let (all, any) = self.flags_of(&args);
-        self.push(op, all & flag::UNIFORM | any & flag::OPEN, 0, u32::MAX, &args)
+        self.push(op, all & flag::UNIFORM | flag::inherited(any), 0, u32::MAX, &args)
     }
 
     #[inline(always)]
-    fn apply(&mut self, op: Op, imm: u32, args: &[Value]) -> Value {
+    pub(super) fn apply(&mut self, op: Op, imm: u32, args: &[Value]) -> Value {
         if op.is(nature::MASKED) && args[0] == Value::FALSE {
             return Value::UNDEF;
         }
@@ -197,9 +212,9 @@ impl Builder {
     }
 
     #[inline(always)]
-    fn find_or_push(&mut self, op: Op, imm: u32, args: &[Value]) -> Value {
+    pub(super) fn find_or_push(&mut self, op: Op, imm: u32, args: &[Value]) -> Value {
         let is_pure = !op.is(nature::READS | nature::EFFECT);
-        let (place, found) = if is_pure { self.find(op, imm, args) } else { (0, Value::UNDEF) };
+        let (place, found) = if is_pure { self.numbering.find(self, op, imm, args) } else { (0, Value::UNDEF) };
         if found != Value::UNDEF && self.make_available(found) {
             return found;
         }
@@ -258,7 +273,7 @@ impl Builder {
     pub(super) fn describe(&self, op: Op, args: &[Value]) -> (u8, u32) {
         let row = op.row();
         let (all, any) = self.flags_of(args);
-        let mut flags = all & (flag::PLANNED | flag::UNIFORM) | any & flag::OPEN;
+        let mut flags = all & (flag::PLANNED | flag::UNIFORM) | flag::inherited(any);
         if row.nature & nature::CPU == 0 {
             flags &= !flag::PLANNED;
             if row.nature & nature::VARIES != 0 {
@@ -283,48 +298,22 @@ impl Builder {
     #[inline(always)]
     pub(super) fn push(&mut self, op: Op, flags: u8, imm: u32, known: u32, args: &[Value]) -> Value {
         let function = &mut self.function;
-        let (first, count) = (function.operands.len() as u32, args.len() as u16);
-        function.operands.extend_from_slice(args);
-        let (block, origin) = (self.dominators.current(), self.origin);
-        function.insts.push(Inst { op, flags, count, first, imm, block, origin, known });
-        Value(function.insts.len() as u32 - 1)
-    }
-
-    /// The value that is this operation, or `UNDEF`, and its place in the table.
-    #[inline(always)]
-    fn find(&self, op: Op, imm: u32, args: &[Value]) -> (usize, Value) {
-        let mix = |hash: u64, word: u32| (hash.rotate_left(23) ^ u64::from(word)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let hash = args.iter().fold(mix(op as u64 * 0x4000, imm), |hash, arg| mix(hash, arg.0));
-        let mut place = (hash >> 36) as usize;
-        loop {
-            place &= self.numbered.len() - 1;
-            let value = self.numbered[place];
-            if value == Value::UNDEF
-                || self[value].op == op && self[value].imm == imm && self.args(value).iter().eq(args)
-            {
-                return (place, value);
-            }
-            place += 1;
+        let mut held = [Value::UNDEF; HELD];
+        if args.len() <= HELD {
+            held.iter_mut().zip(args).for_each(|(held, &arg)| *held = arg);
+        } else {
+            held[0] = Value(function.operands.len() as u32);
+            function.operands.extend_from_slice(args);
         }
+        let (block, origin, value) = (self.dominators.current(), self.origin, Value(function.insts.len() as u32));
+        function.insts.push(Inst { op, flags, count: args.len() as u16, imm, held, block, origin, known });
+        value
     }
 
     #[inline(always)]
     fn number(&mut self, place: usize, value: Value) -> Value {
-        self.numbered[place] = value;
-        self.numbered_count += 1;
-        if 2 * self.numbered_count > self.numbered.len() {
-            self.grow();
-        }
+        self.numbering.enter(&self.function, place, value);
         value
-    }
-
-    #[cold]
-    fn grow(&mut self) {
-        let larger = vec![Value::UNDEF; 4 * self.numbered.len()];
-        for value in std::mem::replace(&mut self.numbered, larger).into_iter().filter(|&value| value != Value::UNDEF) {
-            let (place, _) = self.find(self[value].op, self[value].imm, self.args(value));
-            self.numbered[place] = value;
-        }
     }
 
     /// The same operation on other operands, if they give nothing new to fold. It is not numbered.
@@ -350,6 +339,7 @@ impl Builder {
     }
 
     /// Joins one value from each predecessor of the current block.
+    #[inline(always)]
     pub fn phi(&mut self, args: &[Value]) -> Value {
         let mut defined = args.iter().copied().filter(|&arg| arg != Value::UNDEF);
         let Some(first) = defined.next() else { return Value::UNDEF };
@@ -360,7 +350,7 @@ impl Builder {
         for inst in args.iter().map(|&arg| &self[arg]) {
             (all, any, bits) = (all & inst.flags, any | inst.flags, bits | inst.known);
         }
-        let flags = all & flag::UNIFORM | any & (flag::BOOL | flag::MASK | flag::OPEN);
+        let flags = all & flag::UNIFORM | any & (flag::BOOL | flag::MASK) | flag::inherited(any);
         if flags & flag::BOOL != 0 {
             return self.boolean_phi(flags, args);
         }
@@ -369,20 +359,24 @@ impl Builder {
 
     /// A phi of the current block, a loop's header. Its second operand is itself until the loop is closed.
     pub fn loop_phi(&mut self, entry: Value, uniform: bool) -> Value {
-        let flags =
-            self[entry].flags & (flag::BOOL | flag::MASK) | flag::OPEN | if uniform { flag::UNIFORM } else { 0 };
+        let flags = self[entry].flags & (flag::BOOL | flag::MASK)
+            | flag::OPEN
+            | flag::ON_LOGIC
+            | if uniform { flag::UNIFORM } else { 0 };
         let args = [entry, Value(self.value_count() as u32)];
         if flags & flag::BOOL != 0 { self.boolean_phi(flags, &args) } else { self.push_phi(flags, u32::MAX, &args) }
     }
 
+    #[inline(always)]
     pub(super) fn push_phi(&mut self, flags: u8, known: u32, args: &[Value]) -> Value {
         let phi = self.push(Op::Phi, flags, 0, known, args);
         self.function.phis.push(phi);
         phi
     }
 
+    #[inline(never)]
     pub fn extract(&mut self, vector: Value, index: u32) -> Value {
-        self.op_with(Op::Extract, index, &[vector])
+        self.apply(Op::Extract, index, &[vector])
     }
 
     shorthands! {

@@ -30,7 +30,10 @@ impl Builder {
             (Op::Extract, &[Value::UNDEF]) => Some(Value::UNDEF),
             (Op::Extract, &[double]) => self.match_op::<2>(double, Op::Double).map(|halves| halves[imm as usize]),
             _ if !op.is(nature::CPU) => self.fold_wave(op, imm, args),
-            _ => self.fold_constants(op, args).or_else(|| self.fold_integer(op, args)),
+            _ => match self.fold_constants(op, args) {
+                None => self.fold_integer(op, args),
+                constant => constant,
+            },
         }
     }
 
@@ -79,6 +82,7 @@ impl Builder {
         }
     }
 
+    #[inline]
     fn fold_select(&mut self, condition: Value, set: Value, clear: Value) -> Option<Value> {
         if condition == Value::TRUE || set == clear || clear == Value::UNDEF {
             Some(set)
@@ -116,6 +120,7 @@ impl Builder {
         (x == part).then_some(y).or((y == part).then_some(x))
     }
 
+    #[inline(always)]
     fn fold_pair(&mut self, op: Op, a: Value, b: Value) -> Option<Value> {
         match op {
             Op::And | Op::Or | Op::UMin | Op::UMax | Op::SMin | Op::SMax if a == b => Some(a),
@@ -141,6 +146,7 @@ impl Builder {
         }
     }
 
+    #[inline(always)]
     fn fold_with_constant(&mut self, op: Op, a: Value, b: Value, number: u32) -> Option<Value> {
         let bits = self.possible_bits(a);
         let inner = self.match_const(a, op);

@@ -41,15 +41,28 @@ pub mod flag {
     pub const FENCED: u8 = 1 << 5;
     /// It is a `Select`.
     pub const CHOICE: u8 = 1 << 6;
+    /// An operand may be a boolean or a `Select`.
+    pub const ON_LOGIC: u8 = 1 << 7;
+
+    /// What a value takes from the flags that any of its operands has.
+    #[inline(always)]
+    pub const fn inherited(any: u8) -> u8 {
+        any & OPEN | if any & (BOOL | CHOICE) != 0 { ON_LOGIC } else { 0 }
+    }
 }
 
+/// The most operands that an instruction holds itself.
+pub const HELD: usize = 3;
+
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Inst {
     pub op: Op,
     pub flags: u8,
-    pub(super) count: u16,
-    pub(super) first: u32,
+    pub count: u16,
     pub imm: u32,
+    /// The operands, padded with `UNDEF`. Of a longer list, where it starts.
+    pub held: [Value; HELD],
     pub block: Block,
     /// The guest instruction that made it, as an index into the decoded code.
     pub origin: u32,
@@ -57,7 +70,7 @@ pub struct Inst {
     pub(super) known: u32,
 }
 
-const _: () = assert!(size_of::<Inst>() == 24);
+const _: () = assert!(size_of::<Inst>() == 32);
 
 impl Inst {
     #[inline]
@@ -65,9 +78,17 @@ impl Inst {
         self.flags & flags != 0
     }
 
+    /// Whether masks can change it.
     #[inline]
-    pub fn range(&self) -> Range<usize> {
-        self.first as usize..self.first as usize + usize::from(self.count)
+    pub fn is_logical(&self) -> bool {
+        self.has(flag::BOOL | flag::CHOICE | flag::ON_LOGIC)
+    }
+
+    /// Where the operands are in the function's list, if they are too many to hold.
+    #[inline]
+    pub fn listed(&self) -> Option<Range<usize>> {
+        let (first, count) = (self.held[0].index(), usize::from(self.count));
+        (count > HELD).then(|| first..first + count)
     }
 }
 
@@ -137,6 +158,8 @@ pub struct Function {
     /// The values that are kept whether or not they are used.
     pub effects: Vec<Value>,
     pub phis: Vec<Value>,
+    /// The values that stand for others.
+    pub aliases: Vec<Value>,
 }
 
 impl Function {
@@ -145,36 +168,35 @@ impl Function {
         self.insts.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn args(&self, value: Value) -> &[Value] {
-        &self.operands[self[value].range()]
+        let inst = &self[value];
+        match inst.listed() {
+            None => &inst.held[..inst.count.into()],
+            Some(range) => &self.operands[range],
+        }
     }
 
     #[inline]
     pub fn args_mut(&mut self, value: Value) -> &mut [Value] {
-        let range = self[value].range();
-        &mut self.operands[range]
+        let inst = &mut self.insts[value.index()];
+        inst.flags |= flag::ON_LOGIC;
+        match inst.listed() {
+            None => &mut inst.held[..inst.count.into()],
+            Some(range) => &mut self.operands[range],
+        }
     }
 
-    /// All instructions, and the operands that their ranges index.
+    /// All instructions, and the longer lists of operands.
     #[inline]
-    pub fn split(&mut self) -> (&[Inst], &mut [Value]) {
-        (&self.insts, &mut self.operands)
+    pub fn split(&mut self) -> (&mut [Inst], &mut [Value]) {
+        (&mut self.insts, &mut self.operands)
     }
 
-    /// A number for each operand of each value, for side tables.
-    #[inline]
-    pub fn operand_index(&self, value: Value, index: usize) -> usize {
-        self[value].first as usize + index
-    }
-
-    pub fn operand_count(&self) -> usize {
-        self.operands.len()
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn arg(&self, value: Value, index: usize) -> Value {
-        self.operands[self[value].first as usize + index]
+        let inst = &self[value];
+        inst.listed().map_or_else(|| inst.held[index], |range| self.operands[range.start + index])
     }
 
     /// The first operand that is not a mask: the resource or the address of an access.
@@ -184,9 +206,14 @@ impl Function {
     }
 
     /// The first `N` operands, if the value is the result of `op`.
-    #[inline]
+    #[inline(always)]
     pub fn match_op<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
-        if self[value].op == op { self.args(value).first_chunk().copied() } else { None }
+        let inst = &self[value];
+        match inst.held.first_chunk() {
+            _ if inst.op != op => None,
+            Some(&held) if op.has_fixed_operands() => Some(held),
+            _ => self.args(value).first_chunk().copied(),
+        }
     }
 
     /// The first operand and the constant second one, if the value is such a result of `op`.
@@ -216,7 +243,8 @@ impl Function {
     /// Makes `value` stand for `target`. The next sweep for dead code redirects its users.
     pub fn replace(&mut self, value: Value, target: Value) {
         let inst = &mut self[value];
-        (inst.op, inst.imm, inst.count) = (Op::Alias, target.0, 0);
+        (inst.op, inst.imm, inst.count, inst.held) = (Op::Alias, target.0, 0, [Value::UNDEF; HELD]);
+        self.aliases.push(value);
     }
 
     #[inline]

@@ -59,7 +59,9 @@ impl Masks {
     }
 
     pub fn represent(&mut self, function: Bdd, value: Value) {
-        self.values.resize(self.bdds.count(), Value::UNDEF);
+        if self.values.len() <= function.0 as usize {
+            self.values.resize(2 * self.bdds.count(), Value::UNDEF);
+        }
         self.values[function.0 as usize] = value;
     }
 }
@@ -119,6 +121,7 @@ impl Builder {
         if value == Value::UNDEF { Bdd::FALSE } else { Bdd(self[value].known) }
     }
 
+    #[inline(always)]
     fn boolean(&mut self, op: Op, args: &[Value], function: Option<Bdd>) -> Value {
         let function = function.unwrap_or_else(|| self.masks.new_variable());
         if let Some(&same) = args.iter().find(|&&arg| arg != Value::UNDEF && self.bdd(arg) == function) {
@@ -143,9 +146,10 @@ impl Builder {
 
     #[inline]
     pub fn both(&mut self, a: Value, b: Value) -> Value {
-        if a == Value::TRUE {
-            return b;
-        }
+        if a == Value::TRUE { b } else { self.conjunction(a, b) }
+    }
+
+    fn conjunction(&mut self, a: Value, b: Value) -> Value {
         let (x, y) = (self.bdd(a), self.bdd(b));
         let function = self.masks.bdds.and(x, y);
         self.boolean(Op::BoolAnd, &[a, b], function)
@@ -251,13 +255,21 @@ impl Builder {
     }
 
     pub fn any(&mut self, mask: Value) -> Value {
-        self.op(Op::Any, &[mask])
+        self.apply(Op::Any, 0, &[mask])
     }
 
     /// A boolean as the two halves of a mask. In wave32 they are the same value.
     pub fn ballot(&mut self, mask: Value) -> [Value; 2] {
-        let low = self.op_with(Op::Ballot, 0, &[mask]);
-        [low, if self.lanes == 64 { self.op_with(Op::Ballot, 1, &[mask]) } else { low }]
+        let inst = &self[mask];
+        if inst.has(flag::UNIFORM) || matches!(inst.op, Op::ULt | Op::LaneBit) {
+            return [0, self.lanes / 64].map(|half| self.op_with(Op::Ballot, half, &[mask]));
+        }
+        // Nothing else folds, so the high half always follows the low one.
+        let (count, low) = (self.value_count(), self.find_or_push(Op::Ballot, 0, &[mask]));
+        if self.lanes == 64 && low.index() == count {
+            self.push(Op::Ballot, self[low].flags, 1, u32::MAX, &[mask]);
+        }
+        [low, Value(low.0 + self.lanes / 64)]
     }
 
     /// Whether a mask has a bit set.
@@ -270,6 +282,7 @@ impl Builder {
         self.ne(bits, 0)
     }
 
+    #[inline]
     pub(super) fn fold_wave(&mut self, op: Op, imm: u32, args: &[Value]) -> Option<Value> {
         let (first, last) = (args[0], args[args.len() - 1]);
         let Masks { present, launched, .. } = self.masks;
@@ -312,7 +325,16 @@ impl Builder {
     /// This lane's bit of a mask. In wave32 only the low half counts.
     #[inline]
     pub fn lane_bit(&mut self, [low, high]: [Value; 2]) -> Value {
-        self.project(Projection::Bit([low, if self.lanes == 64 { high } else { low }]), DEPTH)
+        let (high, last) = if self.lanes == 64 { (high, 1) } else { (low, 0) };
+        self.balloted([low, high], last).unwrap_or_else(|| self.project(Projection::Bit([low, high]), DEPTH))
+    }
+
+    /// The boolean whose ballot has these halves, of which the second has the number `last`.
+    #[inline(always)]
+    fn balloted(&self, halves: [Value; 2], last: u32) -> Option<Value> {
+        let [low, high] = [&self[halves[0]], &self[halves[1]]];
+        let whole = (low.op, low.imm, high.op, high.imm) == (Op::Ballot, 0, Op::Ballot, last);
+        (whole && low.held[0] == high.held[0]).then_some(low.held[0])
     }
 
     fn project(&mut self, projection: Projection, depth: u32) -> Value {
@@ -333,7 +355,7 @@ impl Builder {
         let same_first = || self.arg(low, 0) == self.arg(high, 0);
         Some(match op {
             Op::Undef => Value::FALSE,
-            Op::Ballot if same_first() && (self[low].imm, self[high].imm) == (0, wide.into()) => self.arg(low, 0),
+            Op::Ballot => self.balloted([low, high], wide.into())?,
             Op::Const => {
                 let bits = u64::from(self[low].imm) | if wide { u64::from(self[high].imm) << 32 } else { 0 };
                 match bits.count_ones() {

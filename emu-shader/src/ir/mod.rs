@@ -12,6 +12,7 @@ mod fold;
 mod function;
 mod image;
 mod masks;
+mod numbering;
 mod op;
 mod print;
 
@@ -20,7 +21,7 @@ pub use bdd::{Bdd, Bdds};
 pub use builder::{Builder, IntoValue};
 pub use dominators::Dominators;
 pub use evaluate::evaluate;
-pub use function::{Block, BlockData, Exit, Function, Inst, Merge, Value, flag};
+pub use function::{Block, BlockData, Exit, Function, HELD, Inst, Merge, Value, flag};
 pub use image::{Sampling, Usage};
 pub use masks::Projection;
 pub use op::{Class, Emit, Op, Owner, nature};

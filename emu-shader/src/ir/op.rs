@@ -99,7 +99,7 @@ macro_rules! operations {
         #[repr(u8)]
         pub enum Op { $($(#[$doc])* $name,)* }
 
-        static ROWS: &[Row] = &[$(Row {
+        static ROWS: [Row; [$(Op::$name),*].len()] = [$(Row {
             args: padded(&[$(Class::$arg),*]),
             result: Class::$result,
             emit: operations!(@emit $how $($what)+),
@@ -112,7 +112,7 @@ macro_rules! operations {
 }
 
 impl Op {
-    #[inline]
+    #[inline(always)]
     pub fn row(self) -> &'static Row {
         &ROWS[self as usize]
     }
@@ -122,8 +122,14 @@ impl Op {
         &ROWS[number as usize]
     }
 
+    /// Whether it always has the one to three operands of its row.
+    #[inline(always)]
+    pub fn has_fixed_operands(self) -> bool {
+        self == Self::Select || !matches!(self.row().emit, Emit::Own(_))
+    }
+
     /// Whether it has any of these [`nature`] bits.
-    #[inline]
+    #[inline(always)]
     pub fn is(self, nature: u16) -> bool {
         self.row().nature & nature != 0
     }

@@ -468,6 +468,15 @@ fn join(b: &mut Builder, incoming: &mut [(Block, Vec<Value>)]) {
     let len = incoming.iter().map(|(_, registers)| registers.len()).max().unwrap_or(0);
     incoming.iter_mut().for_each(|(_, registers)| registers.resize(len, Value::UNDEF));
     let Some(((_, first), others)) = incoming.split_first_mut() else { return };
+    if let [(_, second)] = others {
+        let chunks = first.as_chunks_mut::<STRIDE>().0.iter_mut().zip(second.as_chunks::<STRIDE>().0);
+        for (values, others) in chunks.filter(|(values, others)| values != others) {
+            for (value, &other) in values.iter_mut().zip(others).filter(|(value, other)| value != other) {
+                *value = b.phi(&[*value, other]);
+            }
+        }
+        return;
+    }
     let mut args: SmallVec<[Value; 4]> = SmallVec::new();
     for (chunk, values) in first.as_chunks_mut::<STRIDE>().0.iter_mut().enumerate() {
         if others.iter().all(|(_, other)| other.as_chunks::<STRIDE>().0[chunk] == *values) {

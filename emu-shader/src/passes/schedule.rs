@@ -6,7 +6,7 @@ const LIVE: u8 = 16;
 const AS_UINT: u8 = Class::U as u8;
 const AS_FLOAT: u8 = Class::F as u8;
 const VISITED: u8 = 32;
-const LOGICAL: u8 = 64;
+const ALIAS: u8 = 64;
 const TAKEN_APART: u8 = 128;
 
 #[derive(Default)]
@@ -32,7 +32,7 @@ fn group(inst: &Inst) -> usize {
 
 /// What a sweep works on, apart from the schedule so that it can stay in registers.
 struct Sweep<'a> {
-    insts: &'a [Inst],
+    insts: &'a mut [Inst],
     operands: &'a mut [Value],
     uses: &'a mut [u8],
     ends: &'a mut [u32],
@@ -43,76 +43,108 @@ struct Sweep<'a> {
 }
 
 impl Sweep<'_> {
-    /// `FIRST` says that the passes are still to come.
+    /// Marks the operands of a live value. Says whether it is one to list.
     #[inline(always)]
-    fn visit<const FIRST: bool>(&mut self, value: Value, may_have_passed: impl Fn(Value) -> bool) {
-        let (insts, uses) = (self.insts, &mut self.uses[..self.insts.len()]);
-        let inst = &insts[value.index()];
+    fn visit(&mut self, value: Value, may_have_passed: impl Fn(Value) -> bool) -> bool {
+        let (inst, uses) = (&self.insts[value.index()], &mut self.uses[..self.insts.len()]);
         let row = inst.op.row();
+        if matches!(inst.op, Op::Const | Op::Undef | Op::Alias) {
+            return false;
+        }
+        uses[value.index()] |= VISITED;
         self.natures |= row.nature;
         self.ends[group(inst)] += 1;
-        let mut flags = inst.flags;
-        let mut mark = |arg: &mut Value, class: Class| {
-            while insts[arg.index()].op == Op::Alias {
-                *arg = Value(insts[arg.index()].imm);
+        if inst.op == Op::Extract && uses[inst.held[0].index()] & ALIAS == 0 {
+            self.take_apart(value);
+        } else if matches!(inst.op, Op::Phi | Op::Extract)
+            || row.nature & nature::HANDLE != 0
+            || inst.listed().is_some()
+        {
+            self.visit_any(value, may_have_passed);
+        } else {
+            let mut all = 0;
+            for (arg, class) in inst.held.iter().zip(row.args) {
+                let uses = &mut uses[arg.index()];
+                *uses |= LIVE | class as u8;
+                all |= *uses;
             }
-            flags |= if FIRST { insts[arg.index()].flags } else { 0 };
-            if may_have_passed(*arg) && uses[arg.index()] == 0 {
-                self.found.push(*arg);
-            }
-            uses[arg.index()] |= LIVE | class as u8;
-        };
-        match &mut self.operands[inst.range()] {
-            _ if row.nature & nature::HANDLE != 0 && inst.has(flag::PLANNED) => {}
-            [a, b] => {
-                mark(a, row.args[0]);
-                mark(b, row.args[1]);
-            }
-            [vector] if inst.op == Op::Extract => {
-                mark(vector, Class::V);
-                let (parts, part) = (&mut self.parts[vector.index()], 1 << inst.imm);
-                let [read, floats] = if uses[vector.index()] & TAKEN_APART == 0 { [0; 2] } else { *parts };
-                let as_float = uses[value.index()] & (AS_UINT | AS_FLOAT) == AS_FLOAT;
-                *parts = [read | part, floats | if as_float { part } else { 0 }];
-                uses[vector.index()] |= TAKEN_APART;
-            }
-            args => {
-                let (first, rest) = args.split_at_mut(args.len().min(4));
-                first.iter_mut().zip(&row.args).for_each(|(arg, &class)| mark(arg, class));
-                rest.iter_mut().for_each(|arg| mark(arg, Class::X));
+            if all & ALIAS != 0 {
+                self.visit_any(value, may_have_passed);
             }
         }
-        uses[value.index()] |=
-            if FIRST && flags & (flag::BOOL | flag::CHOICE) != 0 { VISITED | LOGICAL } else { VISITED };
+        true
     }
 
-    /// Visits what the sweep missed, and returns the natures of all values.
-    fn finish(mut self, mut missed: impl FnMut()) -> u16 {
+    /// Operands come before their users, except those of phis and those that an alias leads to.
+    #[inline(never)]
+    fn visit_any(&mut self, value: Value, may_have_passed: impl Fn(Value) -> bool) {
+        let mut inst = self.insts[value.index()];
+        let row = inst.op.row();
+        if row.nature & nature::HANDLE != 0 && inst.has(flag::PLANNED) {
+            return;
+        }
+        let args = match inst.listed() {
+            Some(range) => &mut self.operands[range],
+            None => &mut inst.held[..inst.count.into()],
+        };
+        for (index, arg) in args.iter_mut().enumerate() {
+            while self.uses[arg.index()] & ALIAS != 0 {
+                *arg = Value(self.insts[arg.index()].imm);
+                inst.flags |= flag::inherited(self.insts[arg.index()].flags) & flag::ON_LOGIC;
+            }
+            let uses = &mut self.uses[arg.index()];
+            if *uses == 0 && may_have_passed(*arg) {
+                self.found.push(*arg);
+            }
+            *uses |= LIVE | row.args.get(index).map_or(0, |&class| class as u8);
+        }
+        self.insts[value.index()] = inst;
+        if inst.op == Op::Extract {
+            self.take_apart(value);
+        }
+    }
+
+    #[inline(always)]
+    fn take_apart(&mut self, extract: Value) {
+        let inst = &self.insts[extract.index()];
+        let (vector, part) = (inst.held[0].index(), 1 << inst.imm);
+        let as_float = self.uses[extract.index()] & (AS_UINT | AS_FLOAT) == AS_FLOAT;
+        let (uses, parts) = (&mut self.uses[vector], &mut self.parts[vector]);
+        let [read, floats] = if *uses & TAKEN_APART == 0 { [0; 2] } else { *parts };
+        *parts = [read | part, floats | if as_float { part } else { 0 }];
+        *uses |= LIVE | TAKEN_APART;
+    }
+
+    /// Visits what the sweep missed. Says whether there was any.
+    fn finish(&mut self) -> bool {
+        let mut missed = false;
         while let Some(value) = self.found.pop() {
-            if self.uses[value.index()] & VISITED == 0 && !matches!(self.insts[value.index()].op, Op::Const | Op::Undef)
-            {
-                self.visit::<true>(value, |_| true);
-                missed();
+            let inst = &self.insts[value.index()];
+            if self.uses[value.index()] & VISITED == 0 {
+                // The quick way of marking takes it that the sweep is still to come to the operands.
+                let held = inst.held.iter().filter(|arg| inst.listed().is_none() && self.uses[arg.index()] == 0);
+                let hides_them = inst.op.is(nature::HANDLE) && inst.has(flag::PLANNED);
+                self.found.extend(held.filter(|_| !hides_them));
+                missed |= self.visit(value, |_| true);
             }
         }
-        self.natures
+        missed
     }
 }
 
 impl Schedule {
     pub fn run(&mut self, function: &mut Function) {
-        let (mut visited, mut missed) = (std::mem::take(&mut self.visited), false);
+        let mut visited = std::mem::take(&mut self.visited);
         visited.clear();
         let mut sweep = self.sweep(function);
-        // Operands come before their users, except those of phis and those that an alias leads to.
-        for (index, inst) in sweep.insts.iter().enumerate().rev() {
-            if sweep.uses[index] != 0 && !matches!(inst.op, Op::Const | Op::Undef) {
-                let value = Value(index as u32);
-                sweep.visit::<true>(value, |arg| arg > value);
+        for index in (0..sweep.uses.len()).rev() {
+            let value = Value(index as u32);
+            if sweep.uses[index] != 0 && sweep.visit(value, |arg| arg > value) {
                 visited.push(value);
             }
         }
-        self.natures = sweep.finish(|| missed = true);
+        let missed = sweep.finish();
+        self.natures = sweep.natures;
         if missed {
             visited.clear();
             let values = self.uses.iter().enumerate().rev().filter(|(_, uses)| **uses & VISITED != 0);
@@ -127,15 +159,12 @@ impl Schedule {
         let mut order = std::mem::take(&mut self.order);
         let mut sweep = self.sweep(function);
         for &value in order.iter().rev() {
-            if sweep.uses[value.index()] == 0 {
-                continue;
-            } else if sweep.insts[value.index()].op == Op::Phi {
-                sweep.visit::<false>(value, |_| true);
-            } else {
-                sweep.visit::<false>(value, |_| false);
+            if sweep.uses[value.index()] != 0 {
+                sweep.visit(value, |_| true);
             }
         }
-        self.natures = sweep.finish(|| {});
+        sweep.finish();
+        self.natures = sweep.natures;
         order.retain(|value| self.uses[value.index()] & VISITED != 0);
         self.order = order;
         self.ends.iter_mut().fold(0, |start, count| {
@@ -152,6 +181,7 @@ impl Schedule {
         self.parts.resize(function.value_count().max(self.parts.len()), [0; 2]);
         self.ends.clear();
         self.ends.resize(2 * function.blocks.len() + 1, 0);
+        function.aliases.iter().for_each(|alias| self.uses[alias.index()] = ALIAS);
         for &effect in &function.effects {
             self.uses[function.resolve(effect).index()] = LIVE;
         }
@@ -164,7 +194,7 @@ impl Schedule {
         }
         let (insts, operands) = function.split();
         let Self { uses, ends, parts, found, .. } = self;
-        Sweep { insts, operands, uses: &mut uses[..insts.len()], ends, parts, found, natures: 0 }
+        Sweep { uses: &mut uses[..insts.len()], insts, operands, ends, parts, found, natures: 0 }
     }
 
     fn list(&mut self, function: &Function) {
@@ -177,16 +207,9 @@ impl Schedule {
         }
     }
 
-    /// Whether a value is a boolean, or has an operand that is one or is a select: what masks can change.
-    /// Only [`Self::run`] finds that out.
-    #[inline]
-    pub fn is_logical(&self, value: Value) -> bool {
-        self.uses[value.index()] & LOGICAL != 0
-    }
-
     #[inline]
     pub fn is_live(&self, value: Value) -> bool {
-        self.uses.get(value.index()).is_some_and(|&uses| uses != 0)
+        self.uses.get(value.index()).is_some_and(|&uses| uses != 0 && uses & ALIAS == 0)
     }
 
     /// The class that all users that care read a value as.

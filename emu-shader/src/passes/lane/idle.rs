@@ -2,6 +2,8 @@
 //!
 //! They must have no effect there. A value that they may leave with, but that depends on the way, is stained.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -47,6 +49,10 @@ pub(super) struct Idle {
     escaping: Vec<(Value, Held)>,
     /// What was handed to phis where many ways join, so that each way follows only its own selects.
     handed: FxHashMap<Value, Held>,
+    /// By branch: the lanes that were last followed from it, and which of `consulted` that depended on.
+    followed: Vec<(Bdd, Range<u32>)>,
+    /// Booleans, each with the lanes in which it was then thought to be wrong.
+    consulted: Vec<(Value, Bdd)>,
 }
 
 pub(super) struct Lanes<'a> {
@@ -73,6 +79,9 @@ impl Idle {
         self.marks.resize(function.blocks.len(), [0; 2]);
         self.search = 0;
         self.reaching.resize(function.blocks.len(), Bdd::FALSE);
+        self.followed.clear();
+        self.followed.resize(function.blocks.len(), (Bdd::FALSE, 0..0));
+        self.consulted.clear();
         self.last_use.clear();
         self.source.clear();
     }
@@ -132,6 +141,17 @@ impl Idle {
 impl Lanes<'_> {
     /// `None` if the lanes may not be idle.
     pub fn follow(&mut self, branch: Block, budget: &mut usize) -> Option<()> {
+        let (astray, (before, Range { start, end })) = (self.astray, self.idle.followed[branch.index()].clone());
+        let is_same = |&(value, wrong): &(Value, Bdd)| self.stains.seen(self.facts, value, branch) == wrong;
+        if astray != before || !self.idle.consulted[start as usize..end as usize].iter().all(is_same) {
+            let start = self.idle.consulted.len() as u32;
+            self.follow_anew(branch, budget)?;
+            self.idle.followed[branch.index()] = (astray, start..self.idle.consulted.len() as u32);
+        }
+        Some(())
+    }
+
+    fn follow_anew(&mut self, branch: Block, budget: &mut usize) -> Option<()> {
         let region = &self.subject.regions.of[branch.index()];
         if region.start <= branch {
             self.idle.study_loops(self.subject);
@@ -357,6 +377,7 @@ impl Lanes<'_> {
 
     fn earlier_boolean(&mut self, value: Value) -> Held {
         let wrong = self.stains.seen(self.facts, value, self.branch);
+        self.idle.consulted.push((value, wrong));
         if self.facts.and(wrong, self.astray) != Bdd::FALSE {
             return Held::Unknown;
         }

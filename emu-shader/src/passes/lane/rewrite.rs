@@ -8,7 +8,7 @@ impl LaneForm {
     /// Says whether there was anything to change.
     pub fn rewrite(&mut self, b: &mut Builder, schedule: &Schedule) -> bool {
         let changes = |&value: &Value| {
-            schedule.is_logical(value)
+            b[value].is_logical()
                 || schedule.natures & (nature::WAVE | nature::QUAD) != 0 && b[value].op.is(nature::WAVE | nature::QUAD)
         };
         if b.present() == Value::TRUE

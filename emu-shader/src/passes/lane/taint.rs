@@ -99,7 +99,7 @@ impl Taint {
                 schedule.phis(block).iter().for_each(|&phi| _ = walk.phi(phi));
                 for &value in schedule.body(block) {
                     if walk.stains.reach_data
-                        || schedule.is_logical(value)
+                        || function[value].is_logical()
                         || function[value].op.is(nature::WAVE | nature::QUAD)
                     {
                         walk.value(value)?;
@@ -132,7 +132,7 @@ impl Walk<'_> {
 
     fn phi(&mut self, phi: Value) -> bool {
         let Subject { function, schedule, .. } = self.subject;
-        if !self.stains.reach_data && !schedule.is_logical(phi) {
+        if !self.stains.reach_data && !function[phi].is_logical() {
             return false;
         }
         let (block, mut changed) = (function[phi].block, false);

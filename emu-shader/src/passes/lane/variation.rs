@@ -75,7 +75,7 @@ impl Variation {
             for &value in schedule.values(block) {
                 if self.of(value) == Level::Lane || function[value].has(flag::PLANNED) {
                     continue;
-                } else if !schedule.is_logical(value)
+                } else if !function[value].is_logical()
                     && function.args(value).iter().any(|&arg| self.of(arg) == Level::Lane)
                 {
                     self.values[value.index()] = Level::Lane;

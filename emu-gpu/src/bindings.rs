@@ -1,7 +1,7 @@
 //! What a draw binds, from the slots that its shaders' plans computed.
 
 use emu_guest::{ImageDescriptor, SamplerDescriptor, Unreadable, reg};
-use emu_shader::{Guest, Host, Part, Resource, Shader, Slot, Source};
+use emu_shader::{Guest, Host, Part, Resource, Shader, Slot, Source, StreamOutBuffer};
 
 use crate::gpu::PUSH_DWORDS;
 use crate::{Error, ImageBinding, ImageUse, Sampler};
@@ -17,6 +17,18 @@ pub struct BufferBinding {
     pub written: bool,
     /// It is a uniform buffer, not a storage buffer.
     pub uniform: bool,
+}
+
+/// Guest memory that a draw streams vertices to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StreamOutBinding {
+    /// Its number, for `vkCmdBindTransformFeedbackBuffersEXT`.
+    pub number: u32,
+    /// The whole buffer.
+    pub buffer: BufferBinding,
+    /// The bytes that VGT_STRMOUT_BUFFER_OFFSET says are filled. Vulkan's counter buffer has the same meaning, so an
+    /// emulator that keeps one on the GPU need not write that register.
+    pub start: u32,
 }
 
 /// The bindings of a draw, in the order of its shaders' resources. The lists keep their capacity.
@@ -35,12 +47,14 @@ pub struct Bindings {
     pub pushed: [u32; PUSH_DWORDS],
     /// For a draw that runs as a mesh shader, the workgroups to launch along x and y.
     pub mesh_groups: Option<[u32; 2]>,
+    /// The buffers of stream-out. If there are any, draw with transform feedback active.
+    pub stream_out: Vec<StreamOutBinding>,
 }
 
 impl Default for Bindings {
     fn default() -> Self {
-        let (buffers, images, samplers, constants) = Default::default();
-        Self { buffers, images, samplers, constants, pushed: [0; PUSH_DWORDS], mesh_groups: None }
+        let (buffers, images, samplers, constants, stream_out) = Default::default();
+        Self { buffers, images, samplers, constants, pushed: [0; PUSH_DWORDS], mesh_groups: None, stream_out }
     }
 }
 
@@ -53,6 +67,7 @@ impl Bindings {
         self.samplers.clear();
         self.constants.clear();
         self.mesh_groups = None;
+        self.stream_out.clear();
     }
 
     /// Appends the bindings of a shader that was translated for `host`, from the slots that its plan has filled.
@@ -72,6 +87,11 @@ impl Bindings {
         }
         if let Some(groups) = shader.mesh_groups {
             self.mesh_groups = Some(groups.map(|slot| slot.get(slots)));
+        }
+        for &StreamOutBuffer { number, address, size, start } in &shader.stream_out {
+            let address = Slot::address(address, slots) & !3;
+            let buffer = BufferBinding { address, size: size.get(slots), written: true, uniform: false };
+            self.stream_out.push(StreamOutBinding { number, buffer, start: start.get(slots) });
         }
         for resource in &shader.resources {
             match resource {

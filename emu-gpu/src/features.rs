@@ -97,6 +97,7 @@ feature_structs! {
     min_lod: PhysicalDeviceImageViewMinLodFeaturesEXT in ext::image_view_min_lod::NAME;
     image64: PhysicalDeviceShaderImageAtomicInt64FeaturesEXT in ext::shader_image_atomic_int64::NAME;
     mesh: PhysicalDeviceMeshShaderFeaturesEXT in ext::mesh_shader::NAME;
+    feedback: PhysicalDeviceTransformFeedbackFeaturesEXT in ext::transform_feedback::NAME;
     barycentric: PhysicalDeviceFragmentShaderBarycentricFeaturesKHR in khr::fragment_shader_barycentric::NAME;
     reconverge: PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR in khr::shader_maximal_reconvergence::NAME;
     floats: PhysicalDeviceShaderFloatControls2FeaturesKHR in khr::shader_float_controls2::NAME;
@@ -161,6 +162,10 @@ features! {
     late_point_size: core.shader_tessellation_and_geometry_point_size;
     /// Mesh shaders.
     mesh_shader: mesh.mesh_shader => ext::mesh_shader::NAME;
+    /// Stream-out, from all four streams.
+    stream_out: feedback.transform_feedback, feedback.geometry_streams => ext::transform_feedback::NAME;
+    /// A triangle that is streamed out keeps the place of its provoking vertex.
+    stream_out_order: provoking.transform_feedback_preserves_provoking_vertex => ext::provoking_vertex::NAME;
     /// Layer and viewport outputs from vertex and domain shaders.
     output_layer: v12.shader_output_layer, v12.shader_output_viewport_index;
     /// Cull distances.

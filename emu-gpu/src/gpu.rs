@@ -21,8 +21,12 @@ pub unsafe fn describe_host(instance: &ash::Instance, physical: vk::PhysicalDevi
     let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
     let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
     let mut v13 = vk::PhysicalDeviceVulkan13Properties::default();
+    let mut feedback = vk::PhysicalDeviceTransformFeedbackPropertiesEXT::default();
     let mut properties =
         vk::PhysicalDeviceProperties2::default().push_next(&mut v11).push_next(&mut v12).push_next(&mut v13);
+    if features.stream_out {
+        properties = properties.push_next(&mut feedback);
+    }
     // SAFETY: the caller vouches for the handles.
     unsafe { instance.get_physical_device_properties2(physical, &mut properties) };
     let (limits, is_gpu) =
@@ -78,6 +82,17 @@ pub unsafe fn describe_host(instance: &ash::Instance, physical: vk::PhysicalDevi
                 .min(limits.max_tessellation_evaluation_input_components),
             geometry_input_components: limits.max_geometry_input_components,
             geometry_output_components: limits.max_geometry_total_output_components,
+            private_bytes: match v12.driver_id {
+                vk::DriverId::NVIDIA_PROPRIETARY => Host::desktop(32).stage_limits.private_bytes,
+                _ => u32::MAX,
+            },
+            stream_out_stride: match feedback
+                .max_transform_feedback_buffers
+                .min(feedback.max_transform_feedback_streams)
+            {
+                4.. => feedback.max_transform_feedback_buffer_data_stride,
+                _ => 0,
+            },
         },
     }
 }

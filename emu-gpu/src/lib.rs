@@ -35,7 +35,7 @@ mod sites;
 pub mod state;
 mod workers;
 
-pub use bindings::{Bindings, BufferBinding};
+pub use bindings::{Bindings, BufferBinding, StreamOutBinding};
 pub use context::{Context, Wait, workgroups};
 pub use counters::Counters;
 pub use descriptors::Binder;

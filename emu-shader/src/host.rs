@@ -77,7 +77,7 @@ pub struct Host {
     pub stage_limits: StageLimits,
 }
 
-/// Limits of the tessellation and geometry stages, in 32-bit components.
+/// Limits of the stages before the rasterizer. A component has 32 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct StageLimits {
     /// The least of the limits on one control point, into and out of the control shader.
@@ -86,6 +86,10 @@ pub struct StageLimits {
     pub geometry_input_components: u32,
     /// `maxGeometryTotalOutputComponents`.
     pub geometry_output_components: u32,
+    /// The bytes of one private array. NVIDIA's driver refuses such a stage with about 15 KiB of them in all.
+    pub private_bytes: u32,
+    /// `maxTransformFeedbackBufferDataStride`, with four buffers and four streams; 0 without them.
+    pub stream_out_stride: u32,
 }
 
 impl Host {
@@ -129,6 +133,8 @@ impl Host {
                 patch_components: 128,
                 geometry_input_components: 128,
                 geometry_output_components: 1024,
+                private_bytes: 10 << 10,
+                stream_out_stride: 2048,
             },
         }
     }

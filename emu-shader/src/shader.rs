@@ -144,6 +144,19 @@ pub struct Approximation {
     pub reason: String,
 }
 
+/// A buffer to bind for transform feedback.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StreamOutBuffer {
+    /// Its binding, from 0 to 3.
+    pub number: u32,
+    /// The low and high half of its address.
+    pub address: [Slot; 2],
+    /// Its size in bytes.
+    pub size: Slot,
+    /// The byte at which the draw goes on writing, by VGT_STRMOUT_BUFFER_OFFSET.
+    pub start: Slot,
+}
+
 /// A translated [`Part`]. It serves every draw for which [`Plan::run`] finds a match and [`Self::code`] is unchanged.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shader {
@@ -161,6 +174,8 @@ pub struct Shader {
     pub push_constants: Vec<Slot>,
     /// For a mesh shader: the workgroups to launch along x and y, in place of the draw.
     pub mesh_groups: Option<[Slot; 2]>,
+    /// The buffers that it streams vertices to.
+    pub stream_out: Vec<StreamOutBuffer>,
     /// Where it is not exact.
     pub approximations: Vec<Approximation>,
     /// With [`Options::debug_info`](crate::Options::debug_info): the intermediate code, by stage and guest byte offset.

@@ -53,6 +53,7 @@ impl Translator {
             approximations,
             listing,
             mesh_groups,
+            stream_out: Vec::new(),
         };
         let (recorder, images) = (std::mem::take(&mut self.recorder), std::mem::take(&mut self.images));
         let mut job = Job { guest: *guest, host, options, recorder, images, shader };

@@ -1,5 +1,7 @@
 //! A capture's registers and memory, as an emulator would hold them.
 
+use emu_guest::reg::DISPATCH_INDIRECT::NUM_GROUPS_LOC;
+use emu_guest::reg::DRAW_INDIRECT::{BASE_VTX_LOC, DRAW_INDEX_LOC, START_INST_LOC};
 use emu_guest::{GuestMemory, Registers, Unreadable};
 use gcn2vk_capture::{Capture, Command, Region};
 
@@ -7,9 +9,17 @@ use gcn2vk_capture::{Capture, Command, Region};
 pub fn registers(capture: &Capture) -> Registers {
     let mut registers = Registers::from_iter(capture.registers.iter().map(|(&offset, &value)| (offset, value)));
     match capture.command {
-        Command::Dispatch { groups, initiator } => registers.set_dispatch(groups, initiator),
-        Command::Draw { count, instances, index, .. } => {
-            registers.set_draw(count, instances, index.map(|index| (index.address, index.bits)));
+        Command::Dispatch { groups, initiator, indirect: None } => registers.set_dispatch(groups, initiator),
+        Command::Dispatch { initiator, .. } => {
+            registers.set_indirect_dispatch(initiator, registers.field(NUM_GROUPS_LOC))
+        }
+        Command::Draw { count, instances, index, indirect } => {
+            let indices = index.map(|index| (index.address, index.bits));
+            let places = [BASE_VTX_LOC, START_INST_LOC, DRAW_INDEX_LOC].map(|field| registers.field(field));
+            match indirect {
+                Some(_) => registers.set_indirect_draw(places, indices),
+                None => registers.set_draw(count, instances, indices),
+            }
         }
     }
     registers

@@ -27,6 +27,7 @@ EXTENSIONS = {
     "VK_EXT_shader_subgroup_ballot": None,
     "VK_EXT_shader_subgroup_vote": None,
     "VK_EXT_shader_viewport_index_layer": None,
+    "VK_EXT_transform_feedback": "TransformFeedbackFeaturesEXT",
 }
 UNWANTED_FEATURES = ("sparse", "protectedMemory", "CaptureReplay", "MultiDevice", "nullDescriptor")
 

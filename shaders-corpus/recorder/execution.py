@@ -9,7 +9,7 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -194,7 +194,11 @@ class Run(Interface, ExitStack):
                     view = as_view(item)
                     needs[view.image].usage |= USAGES[slot.kind]
                     needs[view.image].view_kinds.add(view.kind or view.image.kind)
+        if self.scene.indirect:
+            needs[self.scene.arguments].usage |= vk.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT
         if isinstance(draw := self.scene, Draw):
+            for buffer, _ in draw.stream_out:
+                needs[buffer].usage |= vk.VK_BUFFER_USAGE_TRANSFORM_FEEDBACK_BUFFER_BIT_EXT
             for vertices in draw.vertices:
                 needs[vertices.buffer].usage |= vk.VK_BUFFER_USAGE_VERTEX_BUFFER_BIT
             if draw.index_buffer:
@@ -509,10 +513,26 @@ class Run(Interface, ExitStack):
         if draw.index_buffer and draw.indices is not None:
             width = enum("INDEX_TYPE", draw.indices.dtype.name)
             vk.vkCmdBindIndexBuffer(commands, self.allocations[draw.index_buffer].handle, 0, width)
-            vk.vkCmdDrawIndexed(commands, draw.count, draw.instances, draw.first, draw.base_vertex, draw.first_instance)
-        else:
-            vk.vkCmdDraw(commands, draw.count, draw.instances, draw.first, draw.first_instance)
+        with self._streaming(commands, draw) if draw.stream_out else nullcontext():
+            if draw.indirect:
+                command = vk.vkCmdDrawIndexedIndirect if draw.index_buffer else vk.vkCmdDrawIndirect
+                command(commands, self.allocations[draw.arguments].handle, 0, 1, 0)
+            else:
+                command = vk.vkCmdDrawIndexed if draw.index_buffer else vk.vkCmdDraw
+                command(commands, *np.frombuffer(draw.arguments.initial, np.int32).tolist())
         vk.vkCmdEndRendering(commands)
+
+    @contextmanager
+    def _streaming(self, commands: Handle, draw: Draw) -> Iterator[None]:
+        names = ("BindTransformFeedbackBuffers", "BeginTransformFeedback", "EndTransformFeedback")
+        bind, begin, end = (vk.vkGetDeviceProcAddr(self.device.handle, f"vkCmd{name}EXT") for name in names)
+        buffers, starts = zip(*draw.stream_out)
+        counters = self._buffer(pack(np.uint32(starts)), vk.VK_BUFFER_USAGE_TRANSFORM_FEEDBACK_COUNTER_BUFFER_BIT_EXT)
+        count, handles = len(buffers), [self.allocations[buffer].handle for buffer in buffers]
+        bind(commands, 0, count, handles, [0] * count, [len(buffer.initial) for buffer in buffers])
+        begin(commands, 0, count, [counters.handle] * count, list(range(0, 4 * count, 4)))
+        yield
+        end(commands, 0, 0, None, None)
 
     def _record(self, commands: Handle) -> None:
         point = enum("PIPELINE_BIND_POINT", "compute" if isinstance(self.scene, Compute) else "graphics")
@@ -524,7 +544,9 @@ class Run(Interface, ExitStack):
         if self.push_stages:
             push = self.push_constants()
             vk.vkCmdPushConstants(commands, self.layout, self.push_stages, 0, len(push), vk.ffi.from_buffer(push))
-        if isinstance(self.scene, Compute):
+        if isinstance(self.scene, Compute) and self.scene.indirect:
+            vk.vkCmdDispatchIndirect(commands, self.allocations[self.scene.arguments].handle, 0)
+        elif isinstance(self.scene, Compute):
             vk.vkCmdDispatch(commands, *self.scene.group_counts)
         elif isinstance(self.scene, Draw):
             self._draw(commands, self.scene)

@@ -198,6 +198,18 @@ typedef struct Gcn2vkBindingsInfo {
     const uint32_t *push_constants;
 } Gcn2vkBindingsInfo;
 
+// Guest memory that a draw streams vertices to.
+typedef struct Gcn2vkStreamOut {
+    // `sizeof(Gcn2vkStreamOut)`.
+    uint32_t struct_size;
+    // The bytes of the whole buffer; 0 if the draw does not write it.
+    uint32_t size;
+    // Its first byte.
+    uint64_t address;
+    // The bytes that VGT_STRMOUT_BUFFER_OFFSET says are filled. Vulkan's counter buffer has the same meaning.
+    uint32_t start;
+} Gcn2vkStreamOut;
+
 // A sampler, as a draw uses it. Its coordinates are always normalised.
 typedef struct Gcn2vkSampler {
     // `sizeof(Gcn2vkSampler)`.
@@ -533,6 +545,12 @@ enum Gcn2vkResult gcn2vk_bindings_buffer(const struct Gcn2vkBindings *bindings,
                                          uint32_t index,
                                          struct Gcn2vkBuffer *buffer);
 
+// The buffer to bind for transform feedback at `number`, from 0 to 3. If any has a size, draw with transform feedback
+// active.
+enum Gcn2vkResult gcn2vk_bindings_stream_out(const struct Gcn2vkBindings *bindings,
+                                             uint32_t number,
+                                             struct Gcn2vkStreamOut *buffer);
+
 // One of the images.
 enum Gcn2vkResult gcn2vk_bindings_image(const struct Gcn2vkBindings *bindings,
                                         uint32_t index,
@@ -625,12 +643,28 @@ enum Gcn2vkResult gcn2vk_registers_set_draw(struct Gcn2vkRegisters *registers,
                                             uint64_t index_address,
                                             uint32_t index_bits);
 
+// The same for an indirect draw, given its packet's BASE_VTX_LOC, START_INST_LOC and DRAW_INDEX_LOC, or 0 for one that
+// it lacks. Pass the guest's arguments to `vkCmdDrawIndirect` or `vkCmdDrawIndexedIndirect` as they are.
+enum Gcn2vkResult gcn2vk_registers_set_indirect_draw(struct Gcn2vkRegisters *registers,
+                                                     uint32_t base_vertex_place,
+                                                     uint32_t first_instance_place,
+                                                     uint32_t draw_index_place,
+                                                     uint64_t index_address,
+                                                     uint32_t index_bits);
+
 // Writes the registers that a dispatch packet sets.
 enum Gcn2vkResult gcn2vk_registers_set_dispatch(struct Gcn2vkRegisters *registers,
                                                 uint32_t x,
                                                 uint32_t y,
                                                 uint32_t z,
                                                 uint32_t initiator);
+
+// The same for an indirect dispatch. If the command stream loads its dimensions into three user data registers,
+// `counts_place` is the first of those less 0x2c00, and otherwise 0. Pass the guest's arguments to
+// `vkCmdDispatchIndirect` as they are.
+enum Gcn2vkResult gcn2vk_registers_set_indirect_dispatch(struct Gcn2vkRegisters *registers,
+                                                         uint32_t initiator,
+                                                         uint32_t counts_place);
 
 // Reads a register.
 enum Gcn2vkResult gcn2vk_registers_read(const struct Gcn2vkRegisters *registers, uint32_t offset, uint32_t *value);

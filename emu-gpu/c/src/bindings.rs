@@ -97,6 +97,38 @@ pub unsafe extern "C" fn gcn2vk_bindings_buffer(
     })
 }
 
+/// Guest memory that a draw streams vertices to.
+#[repr(C)]
+pub struct Gcn2vkStreamOut {
+    /// `sizeof(Gcn2vkStreamOut)`.
+    pub struct_size: u32,
+    /// The bytes of the whole buffer; 0 if the draw does not write it.
+    pub size: u32,
+    /// Its first byte.
+    pub address: u64,
+    /// The bytes that VGT_STRMOUT_BUFFER_OFFSET says are filled. Vulkan's counter buffer has the same meaning.
+    pub start: u32,
+}
+
+/// The buffer to bind for transform feedback at `number`, from 0 to 3. If any has a size, draw with transform feedback
+/// active.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gcn2vk_bindings_stream_out(
+    bindings: Option<&Gcn2vkBindings>,
+    number: u32,
+    buffer: *mut Gcn2vkStreamOut,
+) -> Gcn2vkResult {
+    boundary(|| {
+        let number = nth(0..4, number, "stream-out buffer")?;
+        let found = given!(bindings)?.0.stream_out.iter().find(|found| found.number == number);
+        let (size, address, start) = found.map_or((0, 0, 0), |it| (it.buffer.size, it.buffer.address, it.start));
+        let struct_size = size_tag::<Gcn2vkStreamOut>();
+        // SAFETY: the crate's conditions.
+        unsafe { sized_output!(buffer) }?.write(Gcn2vkStreamOut { struct_size, size, address, start });
+        Ok(())
+    })
+}
+
 /// An image that a draw binds, and the view of it to make.
 #[repr(C)]
 pub struct Gcn2vkImage {

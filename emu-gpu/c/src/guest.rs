@@ -133,10 +133,34 @@ pub extern "C" fn gcn2vk_registers_set_draw(
     index_bits: u32,
 ) -> Gcn2vkResult {
     boundary(|| {
-        if ![0, 8, 16, 32].contains(&index_bits) {
-            return Err(Failure::invalid(format_args!("index_bits is {index_bits}, not 0, 8, 16 or 32")));
-        }
-        given!(registers)?.0.set_draw(count, instances, (index_bits != 0).then_some((index_address, index_bits)));
+        given!(registers)?.0.set_draw(count, instances, indices(index_address, index_bits)?);
+        Ok(())
+    })
+}
+
+#[inline]
+fn indices(address: u64, bits: u32) -> Result<Option<(u64, u32)>, Failure> {
+    match bits {
+        0 => Ok(None),
+        8 | 16 | 32 => Ok(Some((address, bits))),
+        _ => Err(Failure::invalid(format_args!("index_bits is {bits}, not 0, 8, 16 or 32"))),
+    }
+}
+
+/// The same for an indirect draw, given its packet's BASE_VTX_LOC, START_INST_LOC and DRAW_INDEX_LOC, or 0 for one that
+/// it lacks. Pass the guest's arguments to `vkCmdDrawIndirect` or `vkCmdDrawIndexedIndirect` as they are.
+#[unsafe(no_mangle)]
+pub extern "C" fn gcn2vk_registers_set_indirect_draw(
+    registers: Option<&mut Gcn2vkRegisters>,
+    base_vertex_place: u32,
+    first_instance_place: u32,
+    draw_index_place: u32,
+    index_address: u64,
+    index_bits: u32,
+) -> Gcn2vkResult {
+    boundary(|| {
+        let places = [base_vertex_place, first_instance_place, draw_index_place];
+        given!(registers)?.0.set_indirect_draw(places, indices(index_address, index_bits)?);
         Ok(())
     })
 }
@@ -151,6 +175,18 @@ pub extern "C" fn gcn2vk_registers_set_dispatch(
     initiator: u32,
 ) -> Gcn2vkResult {
     boundary(|| given!(registers).map(|registers| registers.0.set_dispatch([x, y, z], initiator)))
+}
+
+/// The same for an indirect dispatch. If the command stream loads its dimensions into three user data registers,
+/// `counts_place` is the first of those less 0x2c00, and otherwise 0. Pass the guest's arguments to
+/// `vkCmdDispatchIndirect` as they are.
+#[unsafe(no_mangle)]
+pub extern "C" fn gcn2vk_registers_set_indirect_dispatch(
+    registers: Option<&mut Gcn2vkRegisters>,
+    initiator: u32,
+    counts_place: u32,
+) -> Gcn2vkResult {
+    boundary(|| given!(registers).map(|registers| registers.0.set_indirect_dispatch(initiator, counts_place)))
 }
 
 /// Reads a register.

@@ -7,6 +7,7 @@ mod color;
 mod depth;
 mod memo;
 mod raster;
+mod refused;
 mod values;
 mod words;
 
@@ -42,6 +43,7 @@ pub struct FixedState {
 
 impl FixedState {
     fn decode(words: &StateWords) -> Result<Self, Unsupported> {
+        refused::check(words)?;
         Ok(Self {
             topology: Topology::decode(words)?,
             raster: RasterState::decode(words)?,

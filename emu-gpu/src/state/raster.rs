@@ -88,6 +88,8 @@ pub struct RasterState {
     pub provoking_last: bool,
     /// The last vertex stage chooses among 16 viewports.
     pub viewport_array: bool,
+    /// A bit for each of the four clip rectangles that narrow the scissors.
+    pub clip_rectangles: u8,
 }
 
 impl RasterState {
@@ -123,6 +125,15 @@ impl RasterState {
             negative_one_to_one: !words.flag(clip::DX_CLIP_SPACE_DEF),
             provoking_last: words.flag(mode::PROVOKING_VTX_LAST),
             viewport_array: words.flag(reg::PA_CL_VS_OUT_CNTL::USE_VTX_VIEWPORT_INDX),
+            clip_rectangles: clip_rectangles(words.field(reg::PA_SC_CLIPRECT_RULE::CLIP_RULE))?,
         })
     }
+}
+
+/// The rectangles that a pixel must lie in, if the rule asks for no more. It has a bit for each set of rectangles whose
+/// pixels pass. A rule of 0 was never written.
+fn clip_rectangles(rule: u32) -> Result<u8, Unsupported> {
+    let inside = |needed: u8| (0..16).filter(|set| set & needed == needed).fold(0, |rule, set| rule | 1 << set);
+    let found = (0..16).find(|&needed| rule == 0 || rule == inside(needed));
+    found.ok_or(Unsupported::Value { what: "PA_SC_CLIPRECT_RULE", value: rule })
 }

@@ -13,7 +13,8 @@ const VIEWPORTS: usize = 16;
 const SCREEN: i32 = 16384;
 
 /// All that the first viewport and its scissor depend on.
-const VIEWPORT_REGISTERS: [u32; 23] = [
+const VIEWPORT_REGISTERS: [u32; 24] = [
+    reg::PA_SC_CLIPRECT_RULE,
     reg::PA_SC_WINDOW_OFFSET,
     reg::PA_SC_WINDOW_SCISSOR_TL,
     reg::PA_SC_WINDOW_SCISSOR_BR,
@@ -109,7 +110,7 @@ impl DrawValues {
         &self.viewports[..self.viewport_count]
     }
 
-    /// Each viewport's scissor: the overlap of the screen, window, generic and viewport scissors.
+    /// Each viewport's scissor: the overlap of the screen, window, generic and viewport scissors and the clip rectangles.
     pub fn scissors(&self) -> &[vk::Rect2D] {
         &self.scissors[..self.viewport_count]
     }
@@ -124,7 +125,7 @@ impl DrawValues {
         let rdna = isa.is_rdna();
         // One viewport is decoded again only when its registers change, which few draws do.
         let words = registers.gather(&VIEWPORT_SLOTS);
-        let changed = self.viewport_count != 1 || state.raster.viewport_array;
+        let changed = self.viewport_count != 1 || state.raster.viewport_array || state.raster.clip_rectangles != 0;
         if changed || self.viewport_registers != words {
             self.viewport_registers = words;
             self.decode_viewports(state, registers);
@@ -174,6 +175,11 @@ impl DrawValues {
         });
         let common = overlap(screen, scissor(reg::PA_SC_WINDOW_SCISSOR_TL));
         let common = overlap(common, scissor(reg::PA_SC_GENERIC_SCISSOR_TL));
+        let clipping = (0..4).filter(|index| state.raster.clip_rectangles >> index & 1 != 0);
+        let common = clipping.fold(common, |common, index| {
+            let corners = [0, 1].map(|end| registers.get(reg::PA_SC_CLIPRECT_0_TL + 2 * index + end));
+            overlap(common, corners.map(|word| [corner::X, corner::Y].map(|axis| axis.of(word) as i32)))
+        });
         let moved = if registers.flag(reg::PA_SU_SC_MODE_CNTL::VTX_WINDOW_OFFSET_ENABLE) { offset } else { [0, 0] };
         // Where pixel centres lie on whole coordinates, the picture is half a pixel further on.
         let centre = if registers.flag(reg::PA_SU_VTX_CNTL::PIX_CENTER) { 0.0 } else { 0.5 };

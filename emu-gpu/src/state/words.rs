@@ -19,12 +19,15 @@ const RUNS: &[(u32, u32, u32)] = &[
     (reg::SPI_SHADER_COL_FORMAT, 1, 1),
     (reg::PA_SC_AA_CONFIG, 1, 1),
     (reg::PA_SC_AA_MASK_X0Y0_X1Y0, 1, 1),
+    (reg::PA_SC_MODE_CNTL_0, 1, 1),
+    (reg::PA_SC_CLIPRECT_RULE, 1, 1),
+    (reg::PA_SC_CONSERVATIVE_RASTERIZATION_CNTL, 1, 1),
     (reg::VGT_PRIMITIVE_TYPE, 1, 1),
     (reg::VGT_LS_HS_CONFIG, 1, 1),
     (reg::VGT_SHADER_STAGES_EN, 1, 1),
 ];
 
-const LEN: usize = 46;
+const LEN: usize = 49;
 
 const OFFSETS: [u32; LEN] = {
     let mut offsets = [0; LEN];

@@ -24,6 +24,9 @@ macro_rules! registers {
 /// From one colour target's `CB_COLOR0_BASE` to `CB_COLOR0_ATTRIB` to those of the next.
 pub const COLOR_TARGET_STRIDE: u32 = 15;
 
+/// The first of the shader registers, from which packets count them.
+pub const FIRST_SHADER_REGISTER: u32 = 0x2c00;
+
 /// The fields that every stage's RSRC1 has. Read them with [`Field::of`](crate::Field::of).
 pub mod rsrc1 {
     pub use super::COMPUTE_PGM_RSRC1::{DX10_CLAMP, FLOAT_MODE, IEEE_MODE, SGPRS, VGPRS};
@@ -119,7 +122,7 @@ registers! {
         ES_VERTS_PER_SUBGRP: 0+11, GS_PRIMS_PER_SUBGRP: 11+11, GS_INST_PRIMS_IN_SUBGRP: 22+10,
     };
     VGT_GSVS_RING_OFFSET_1 = 0xa298 { OFFSET: 0+15 };
-    VGT_GS_OUT_PRIM_TYPE = 0xa29b { OUTPRIM_TYPE: 0+6 };
+    VGT_GS_OUT_PRIM_TYPE = 0xa29b { OUTPRIM_TYPE: 0+6, UNIQUE_TYPE_PER_STREAM: 31+1 };
     VGT_PRIMITIVEID_EN = 0xa2a1 { PRIMITIVEID_EN: 0+1 };
     VGT_MULTI_PRIM_IB_RESET_EN = 0xa2a5 { RESET_EN: 0+1, MATCH_ALL_BITS: 1+1 };
     VGT_INSTANCE_STEP_RATE_0 = 0xa2a8;
@@ -139,7 +142,7 @@ registers! {
     VGT_GS_VERT_ITEMSIZE = 0xa2d7 { ITEMSIZE: 0+15 };
     VGT_TF_PARAM = 0xa2db { TYPE: 0+2, PARTITIONING: 2+3, TOPOLOGY: 5+3 };
     VGT_GS_INSTANCE_CNT = 0xa2e4 { ENABLE: 0+1, CNT: 2+7, EN_MAX_VERT_OUT_PER_GS_INSTANCE: 31+1 };
-    VGT_STRMOUT_CONFIG = 0xa2e5 { STREAMOUT_EN: 0+4, RAST_STREAM: 4+3 };
+    VGT_STRMOUT_CONFIG = 0xa2e5 { STREAMOUT_EN: 0+4, RAST_STREAM: 4+3, USE_RAST_STREAM_MASK: 31+1 };
     VGT_STRMOUT_BUFFER_CONFIG = 0xa2e6;
     VGT_ESGS_RING_SIZE = 0xc240;
     VGT_GSVS_RING_SIZE = 0xc241;
@@ -156,8 +159,9 @@ registers! {
     VGT_TF_MEMORY_BASE_HI = 0xc261;
 }
 
-// Not the hardware's: the fields of an indirect draw's packet. A place counts from 0x2c00, and 0 is none.
+// Not the hardware's: the fields of an indirect command's packet. A place counts from 0x2c00, and 0 is none.
 registers! {
+    DISPATCH_INDIRECT = 0xc3fe { NUM_GROUPS_LOC: 0+10, ENABLE: 31+1 };
     DRAW_INDIRECT = 0xc3ff { BASE_VTX_LOC: 0+10, START_INST_LOC: 10+10, DRAW_INDEX_LOC: 20+10, ENABLE: 31+1 };
 }
 
@@ -192,6 +196,7 @@ registers! {
         CLIP_DIST_ENA: 0+8, CULL_DIST_ENA: 8+8, USE_VTX_POINT_SIZE: 16+1, USE_VTX_EDGE_FLAG: 17+1,
         USE_VTX_RENDER_TARGET_INDX: 18+1, USE_VTX_VIEWPORT_INDX: 19+1, USE_VTX_KILL_FLAG: 20+1,
         VS_OUT_MISC_VEC_ENA: 21+1, VS_OUT_CCDIST0_VEC_ENA: 22+1, VS_OUT_CCDIST1_VEC_ENA: 23+1,
+        USE_VTX_GS_CUT_FLAG: 25+1, USE_VTX_LINE_WIDTH: 27+1,
     };
 }
 
@@ -202,6 +207,8 @@ registers! {
     PA_SC_WINDOW_OFFSET = 0xa080 { X: 0+16, Y: 16+16 };
     PA_SC_WINDOW_SCISSOR_TL = 0xa081 { X: 0+15, Y: 16+15, WINDOW_OFFSET_DISABLE: 31+1 };
     PA_SC_WINDOW_SCISSOR_BR = 0xa082;
+    PA_SC_CLIPRECT_RULE = 0xa083 { CLIP_RULE: 0+16 };
+    PA_SC_CLIPRECT_0_TL = 0xa084;
     PA_SC_GENERIC_SCISSOR_TL = 0xa090;
     PA_SC_GENERIC_SCISSOR_BR = 0xa091;
     PA_SC_VPORT_SCISSOR_0_TL = 0xa094;
@@ -240,11 +247,12 @@ registers! {
     PA_SU_VTX_CNTL = 0xa2f9 { PIX_CENTER: 0+1 };
     PA_SC_AA_SAMPLE_LOCS_PIXEL_X0Y0_0 = 0xa2fe;
     PA_SC_AA_MASK_X0Y0_X1Y0 = 0xa30e { AA_MASK_X0Y0: 0+16 };
+    PA_SC_CONSERVATIVE_RASTERIZATION_CNTL = 0xa313 { OVER_RAST_ENABLE: 0+1, UNDER_RAST_ENABLE: 5+1 };
 }
 
 // Depth and stencil. The `_HI` bases, DB_DEPTH_SIZE_XY and MIPID are RDNA's; DB_DEPTH_SIZE is gfx7's.
 registers! {
-    DB_RENDER_CONTROL = 0xa000 { DEPTH_CLEAR_ENABLE: 0+1, STENCIL_CLEAR_ENABLE: 1+1 };
+    DB_RENDER_CONTROL = 0xa000 { DEPTH_CLEAR_ENABLE: 0+1, STENCIL_CLEAR_ENABLE: 1+1, DEPTH_COPY: 2+1, STENCIL_COPY: 3+1 };
     DB_DEPTH_VIEW = 0xa002 {
         SLICE_START: 0+11, SLICE_START_HI: 11+2, SLICE_MAX: 13+11, Z_READ_ONLY: 24+1, STENCIL_READ_ONLY: 25+1,
         MIPID: 26+4, SLICE_MAX_HI: 30+2,
@@ -271,7 +279,8 @@ registers! {
     DB_STENCILREFMASK_BF = 0xa10d;
     DB_DEPTH_CONTROL = 0xa200 {
         STENCIL_ENABLE: 0+1, Z_ENABLE: 1+1, Z_WRITE_ENABLE: 2+1, DEPTH_BOUNDS_ENABLE: 3+1, ZFUNC: 4+3,
-        BACKFACE_ENABLE: 7+1, STENCILFUNC: 8+3, STENCILFUNC_BF: 20+3,
+        BACKFACE_ENABLE: 7+1, STENCILFUNC: 8+3, STENCILFUNC_BF: 20+3, ENABLE_COLOR_WRITES_ON_DEPTH_FAIL: 30+1,
+        DISABLE_COLOR_WRITES_ON_DEPTH_PASS: 31+1,
     };
     DB_EQAA = 0xa201 { PS_ITER_SAMPLES: 4+3 };
     DB_SHADER_CONTROL = 0xa203 {

@@ -103,20 +103,40 @@ impl Registers {
 
     /// Writes the registers that a dispatch packet sets.
     pub fn set_dispatch(&mut self, dimensions: [u32; 3], initiator: u32) {
+        self.set(reg::DISPATCH_INDIRECT, 0);
         self.set(reg::COMPUTE_DISPATCH_INITIATOR, initiator);
         (reg::COMPUTE_DIM_X..).zip(dimensions).for_each(|(offset, count)| self.set(offset, count));
+    }
+
+    /// The same for a dispatch whose dimensions the GPU reads from memory. If the command stream loads them into three
+    /// user data registers too, `counts` is the first of those, counted from [`reg::FIRST_SHADER_REGISTER`], and
+    /// otherwise 0.
+    pub fn set_indirect_dispatch(&mut self, initiator: u32, counts: u32) {
+        use reg::DISPATCH_INDIRECT::{ENABLE, NUM_GROUPS_LOC};
+        self.set_dispatch([0; 3], initiator);
+        self.set(reg::DISPATCH_INDIRECT, NUM_GROUPS_LOC.with(ENABLE.mask(), counts));
     }
 
     /// Writes the registers that a draw packet sets. `indices` has the address of the first index, and the bits in
     /// each: 8, 16 or 32.
     pub fn set_draw(&mut self, count: u32, instances: u32, indices: Option<(u64, u32)>) {
         let (address, bits) = indices.unwrap_or((0, 16));
+        self.set(reg::DRAW_INDIRECT, 0);
         self.set(reg::VGT_NUM_INDICES, count);
         self.set(reg::VGT_NUM_INSTANCES, instances);
         self.set(reg::VGT_DMA_BASE, address as u32);
         self.set(reg::VGT_DMA_BASE_HI, (address >> 32) as u32);
         let code = [16, 32, 8].iter().position(|&known| known == bits).unwrap_or_default();
         self.set_field(reg::VGT_INDEX_TYPE::INDEX_TYPE, code as u32);
+    }
+
+    /// The same for a draw whose counts the GPU reads from memory. `places` are the packet's BASE_VTX_LOC,
+    /// START_INST_LOC and DRAW_INDEX_LOC, or 0 for one that it lacks.
+    pub fn set_indirect_draw(&mut self, places: [u32; 3], indices: Option<(u64, u32)>) {
+        use reg::DRAW_INDIRECT::{BASE_VTX_LOC, DRAW_INDEX_LOC, ENABLE, START_INST_LOC};
+        self.set_draw(0, 0, indices);
+        let fields = [BASE_VTX_LOC, START_INST_LOC, DRAW_INDEX_LOC].into_iter().zip(places);
+        self.set(reg::DRAW_INDIRECT, fields.fold(ENABLE.mask(), |word, (field, place)| field.with(word, place)));
     }
 
     /// A register that holds a float.

@@ -96,6 +96,7 @@ impl Emitter<'_, '_> {
             Op::ThreadIndex => self.builtin(BuiltIn::LocalInvocationIndex, Class::U),
             Op::ThreadId => self.thread_id(inst.imm),
             Op::GroupId => self.builtin_axis(BuiltIn::WorkgroupId, inst.imm),
+            Op::GroupCount => self.builtin_axis(BuiltIn::NumWorkgroups, inst.imm),
             Op::WaveId if self.waves.form != WaveForm::Lane => self.builtin(BuiltIn::SubgroupId, Class::U),
             Op::WaveId => {
                 let index = self.builtin(BuiltIn::LocalInvocationIndex, Class::U);

@@ -200,6 +200,8 @@ operations! {
     ThreadId () -> U = Own(Wave), VARIES;
     /// The workgroup's place in the dispatch, along the immediate axis.
     GroupId () -> U = Own(Wave);
+    /// The workgroups that the host dispatches along the immediate axis.
+    GroupCount () -> U = Own(Wave);
     /// Whether its operand holds in any lane of the wave.
     Any (B) -> B = Own(Wave), WAVE;
     /// Whether its operand holds in any lane of the quad.
@@ -357,10 +359,13 @@ operations! {
     Inputs () -> V = Own(Stage), VARIES;
     /// Hands components to what follows the stage. The immediate is a `stage::Sink`.
     Output (B) -> N = Own(Stage), MASKED, EFFECT;
-    /// Counts up to its operand. The rest of its block, up to `NextVertex`, is repeated and emits a vertex each time.
+    /// Counts up to its operand. The rest of its block, up to `NextVertex`, is repeated and emits a vertex each time,
+    /// to the stream in the immediate of that.
     EachVertex (U) -> U = Own(Stage), EFFECT, VARIES;
     NextVertex () -> N = Own(Stage), EFFECT;
     EndStrip (B) -> N = Own(Stage), MASKED, EFFECT;
+    /// Ends the invocation if its operand holds, which is the same in the whole workgroup.
+    EndGroup (B) -> N = Own(Stage), EFFECT;
     /// A mesh shader says how many vertices and primitives it has.
     ReserveOutputs () -> N = Own(Stage), EFFECT;
     /// The dword at an address of the `stage::Ring` in the immediate, given the lanes that need it and the lane.

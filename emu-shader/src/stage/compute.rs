@@ -9,7 +9,7 @@ use super::{Abi, Shape};
 use crate::HostStage;
 use crate::emit::Emitter;
 use crate::error::{Result, past_limit};
-use crate::ir::{Op, Value};
+use crate::ir::{Builder, Op, Value};
 use crate::job::Job;
 use crate::lift::{Lifter, Reg};
 
@@ -18,11 +18,45 @@ const MOST_THREADS: u32 = 1024;
 
 pub(super) struct Compute {
     size: [u32; 3],
+    /// The host dispatches a workgroup for each unit of the packet's dimensions, which only the GPU knows.
+    is_indirect: bool,
 }
 
 impl Compute {
     pub fn new(job: &mut Job<'_>) -> Self {
-        Self { size: [0, 1, 2].map(|axis| job.field(reg::COMPUTE_NUM_THREAD_X::NUM_THREAD_FULL.plus(axis)).max(1)) }
+        let size = [0, 1, 2].map(|axis| job.field(reg::COMPUTE_NUM_THREAD_X::NUM_THREAD_FULL.plus(axis)).max(1));
+        Self { size, is_indirect: job.flag(reg::DISPATCH_INDIRECT::ENABLE) }
+    }
+
+    /// One of the packet's dimensions.
+    fn dimension(&self, b: &mut Builder, axis: u32) -> Value {
+        if self.is_indirect { b.op_with(Op::GroupCount, axis, &[]) } else { b.register(reg::COMPUTE_DIM_X + axis) }
+    }
+
+    /// The host counts workgroups from 0, and the guest from where the dispatch starts.
+    fn group_id(&self, lifter: &mut Lifter<'_, '_>, axis: u32) -> Result<Value> {
+        let (b, job) = (&mut *lifter.b, &mut *lifter.job);
+        let (group, mut start) = (b.op_with(Op::GroupId, axis, &[]), Value::ZERO);
+        if !job.flag(FORCE_START_AT_000) {
+            let given = b.register(reg::COMPUTE_START_X + axis);
+            let from_zero = b.eq(given, 0);
+            start = if job.guard(b, from_zero, 1)? == 1 { start } else { given };
+        }
+        if !self.is_indirect {
+            return Ok(b.add(group, start));
+        }
+        let mut surplus = b.ult(group, start);
+        if job.flag(USE_THREAD_DIMENSIONS) {
+            let threads = self.dimension(b, axis);
+            let last_thread = b.sub(threads, 1);
+            let last = b.udiv(last_thread, self.size[axis as usize]);
+            let beyond = b.ult(last, group);
+            surplus = b.either(surplus, beyond);
+        }
+        if surplus != Value::FALSE {
+            b.op(Op::EndGroup, &[surplus]);
+        }
+        Ok(group)
     }
 
     /// The threads' ids, and how many there are.
@@ -44,7 +78,7 @@ impl Compute {
         let index = b.op(Op::ThreadIndex, &[]);
         let (mut rest, mut count) = (index, b.constant(1));
         let ids = [0, 1, 2].map(|axis| {
-            let (full, end) = (self.size[axis as usize], b.op_with(Op::Register, reg::COMPUTE_DIM_X + axis, &[]));
+            let (full, end) = (self.size[axis as usize], self.dimension(b, axis));
             let (last, partial) = if in_threads {
                 (b.udiv(end, full), b.umod(end, full))
             } else {
@@ -76,7 +110,7 @@ impl Abi for Compute {
         if threads > MOST_THREADS {
             return Err(past_limit("threads in a workgroup", MOST_THREADS));
         }
-        let groups = [0, 1, 2].map(|axis| group_id(lifter, axis));
+        let groups = [0, 1, 2].map(|axis| self.group_id(lifter, axis));
         let groups = groups.into_iter().collect::<Result<SmallVec<[Value; 3]>>>()?;
         let partial =
             lifter.job.register(reg::COMPUTE_DISPATCH_INITIATOR, PARTIAL_TG_EN.mask() | USE_THREAD_DIMENSIONS.mask())
@@ -86,6 +120,14 @@ impl Abi for Compute {
             lifter.set(Reg::vgpr(axis), id);
         }
         let mut sgpr = lifter.load_user_data();
+        if self.is_indirect {
+            let place = lifter.job.field(reg::DISPATCH_INDIRECT::NUM_GROUPS_LOC);
+            for axis in 0..3 {
+                let Some(register) = lifter.user_sgpr_at(place + axis, sgpr) else { continue };
+                let count = self.dimension(lifter.b, axis);
+                lifter.set(register, count);
+            }
+        }
         let mut pass = |lifter: &mut Lifter<'_, '_>, value| {
             lifter.set(Reg::sgpr(sgpr), value);
             sgpr += 1;
@@ -110,23 +152,18 @@ impl Abi for Compute {
         Ok(())
     }
 
+    fn emit(&mut self, emitter: &mut Emitter<'_, '_>, value: Value) -> Result {
+        let ends = emitter.boolean(emitter.function.arg(value, 0));
+        emitter.return_if(ends);
+        Ok(())
+    }
+
     fn declare(&mut self, emitter: &mut Emitter<'_, '_>, main: Id) -> Result<HostStage> {
         let size = emitter.workgroup_size();
         emitter.spirv.entry_point(spv::ExecutionModel::GLCompute, main, "main");
         emitter.spirv.execution_mode(main, spv::ExecutionMode::LocalSize, &size);
         Ok(HostStage::Compute)
     }
-}
-
-/// The host counts workgroups from 0, and the guest from where the dispatch starts.
-fn group_id(lifter: &mut Lifter<'_, '_>, axis: u32) -> Result<Value> {
-    let group = lifter.b.op_with(Op::GroupId, axis, &[]);
-    if lifter.job.flag(FORCE_START_AT_000) {
-        return Ok(group);
-    }
-    let start = lifter.b.op_with(Op::Register, reg::COMPUTE_START_X + axis, &[]);
-    let from_zero = lifter.b.eq(start, 0);
-    Ok(if lifter.job.guard(lifter.b, from_zero, 1)? == 1 { group } else { lifter.b.add(group, start) })
 }
 
 /// The number of waves, the wave's number in bits 11:6 (on RDNA also 24:20), and bit 31 for the first wave.

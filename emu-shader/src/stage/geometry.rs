@@ -21,8 +21,10 @@ use crate::lift::{Lifter, Reg};
 use crate::translator::Translator;
 use crate::{Error, HostStage};
 
-/// The vertices emitted so far.
-const COUNT: Reg = Reg::stage(0);
+/// The vertices emitted so far to a stream of the host.
+fn count_of(stream: usize) -> Reg {
+    Reg::stage(stream as u16)
+}
 
 /// What Vulkan promises of a geometry shader, and the dwords that the hardware's ring holds for one primitive.
 const MOST_INSTANCES: u32 = 32;
@@ -115,8 +117,9 @@ pub(super) fn translate(translator: &mut Translator, job: &mut Job<'_>, source: 
     let first = if program.merged { program } else { job.program(Stage::Es) };
     let inputs = export(translator, job, first, source, ring)?.repeated(shape.input.vertices(), 4 * step);
 
-    let (last, mut copy) = (job.program(Stage::Vs), Copy::new(job, on_chip == 3, shape.output == Primitive::Point));
-    translator.lift(job, last, &mut copy)?;
+    let (last, copy) = (job.program(Stage::Vs), Copy::new(job, on_chip == 3, shape.output == Primitive::Point));
+    let mut copy = copy.map_err(|fault| translator.refuse(job, program, fault))?;
+    (0..copy.streams.len()).try_for_each(|_| translator.lift(job, last, &mut copy))?;
     let mut rings = Rings::new(inputs, Lanes::One);
     (shape.vertices, rings.emitted) = copy.capacity(shape.vertices);
     if rings.emitted > MOST_DWORDS {
@@ -138,8 +141,27 @@ struct Geometry {
 
 impl Geometry {
     /// The registers with a bit for each vertex that starts a strip, each with the number of its first vertex.
+    /// Points form no strips, and only they come in several streams.
     fn cut_words(&self) -> impl Iterator<Item = (u32, Reg)> + use<> {
-        (0..self.shape.vertices.min(MOST_VERTICES)).step_by(32).zip((1..).map(Reg::stage))
+        let vertices = if self.shape.output == Primitive::Point { 0 } else { self.shape.vertices.min(MOST_VERTICES) };
+        (0..vertices).step_by(32).zip((1..).map(Reg::stage))
+    }
+
+    /// Runs the copy shader on each vertex of a stream of the host.
+    fn send(&self, lifter: &mut Lifter<'_, '_>, stream: usize, count: Value) {
+        let (present, vertex) = (lifter.b.present(), lifter.b.op(Op::EachVertex, &[count]));
+        let mut cuts = Value::ZERO;
+        for (first, register) in self.cut_words() {
+            let (word, earlier) = (lifter.b.narrow(lifter.get(register), present), lifter.b.ult(vertex, first));
+            cuts = lifter.b.select(earlier, cuts, word);
+        }
+        let place = lifter.b.and(vertex, 31);
+        let bit = lifter.b.ubfe(cuts, place, 1);
+        let starts = if cuts == Value::ZERO { Value::FALSE } else { lifter.b.ne(bit, 0) };
+        let starts = lifter.b.both(present, starts);
+        lifter.b.op(Op::EndStrip, &[starts]);
+        self.copy.replay(lifter, stream, vertex);
+        lifter.b.op_with(Op::NextVertex, stream as u32, &[]);
     }
 }
 
@@ -149,9 +171,9 @@ impl Abi for Geometry {
     }
 
     fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
-        lifter.set(COUNT, Value::ZERO);
+        (0..self.copy.streams.len()).for_each(|stream| lifter.set(count_of(stream), Value::ZERO));
         self.cut_words().for_each(|(_, register)| lifter.set(register, Value::ZERO));
-        lifter.rings.emitted = self.copy.ring();
+        self.copy.describe_ring(lifter);
         lifter.rings.lds = (self.on_chip != 0).then_some([Ring::Lds, Ring::Emitted]);
         let sgpr = lifter.load_user_data();
         let inputs = if self.on_chip == 0 { lifter.ring_base(Ring::Exported) } else { Value::ZERO };
@@ -162,6 +184,7 @@ impl Abi for Geometry {
                 Group { primitives: lifter.b.constant(1), primitive, instance, step: self.step, ..Group::default() };
             group.launch(lifter, self.shape.input.vertices(), [Value::UNDEF; 4]);
             lifter.set(Reg::sgpr(2), outputs);
+            lifter.hide_indirect_arguments();
             return Ok(());
         }
         let [a, b, c, d, e, f] = [0, 1, 2, 3, 4, 5].map(|vertex| lifter.b.add(inputs, vertex * self.step));
@@ -177,16 +200,13 @@ impl Abi for Geometry {
         }
         let message = lifter.inst.literal;
         let (cuts, emits) = (message & 0x10 != 0, message & 0x20 != 0);
-        if !matches!(message & 15, 2 | 3) || !cuts && !emits {
-            return Ok(());
-        } else if message >> 8 & 3 != 0 {
-            return Err(unsupported("a geometry shader with several streams"));
-        }
+        let stream = self.copy.streams.iter().position(|&stream| stream == message >> 8 & 3);
+        let Some(counter) = stream.filter(|_| matches!(message & 15, 2 | 3)).map(count_of) else { return Ok(()) };
         let active = lifter.filled_and_active();
-        let mut count = lifter.b.narrow(lifter.get(COUNT), active);
+        let mut count = lifter.b.narrow(lifter.get(counter), active);
         if emits {
             count = lifter.b.add(count, 1);
-            lifter.write_lanes(COUNT, active, count);
+            lifter.write_lanes(counter, active, count);
         }
         for (first, register) in self.cut_words().filter(|_| cuts) {
             let (before, b) = (lifter.b.narrow(lifter.get(register), active), &mut *lifter.b);
@@ -202,25 +222,16 @@ impl Abi for Geometry {
 
     /// A message may come before the stores of its vertex, so the vertices are only sent on now.
     fn end(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
-        let present = lifter.b.present();
-        let count = lifter.b.narrow(lifter.get(COUNT), present);
-        if count == Value::ZERO {
-            return Ok(());
+        // The most vertices count for all streams together.
+        let mut left = lifter.b.constant(self.shape.vertices.min(room(lifter.job, &self.copy.outputs)));
+        for stream in 0..self.copy.streams.len() {
+            let count = lifter.b.narrow(lifter.get(count_of(stream)), lifter.b.present());
+            if count != Value::ZERO {
+                let count = lifter.b.umin(count, left);
+                left = lifter.b.sub(left, count);
+                self.send(lifter, stream, count);
+            }
         }
-        let count = lifter.b.umin(count, self.shape.vertices.min(room(lifter.job, &self.copy.outputs)));
-        let vertex = lifter.b.op(Op::EachVertex, &[count]);
-        let mut cuts = Value::UNDEF;
-        for (first, register) in self.cut_words() {
-            let (word, earlier) = (lifter.b.narrow(lifter.get(register), present), lifter.b.ult(vertex, first));
-            cuts = lifter.b.select(earlier, cuts, word);
-        }
-        let place = lifter.b.and(vertex, 31);
-        let bit = lifter.b.ubfe(cuts, place, 1);
-        let starts = if cuts == Value::ZERO { Value::FALSE } else { lifter.b.ne(bit, 0) };
-        let starts = lifter.b.both(present, starts);
-        lifter.b.op(Op::EndStrip, &[starts]);
-        self.copy.replay(lifter, vertex);
-        lifter.b.op(Op::NextVertex, &[]);
         Ok(())
     }
 
@@ -231,7 +242,7 @@ impl Abi for Geometry {
     fn emit(&mut self, emitter: &mut Emitter<'_, '_>, value: Value) -> Result {
         match emitter.function[value].op {
             Op::EachVertex => self.round = open_loop(emitter, value),
-            Op::NextVertex => close_loop(emitter.spirv, self.round),
+            Op::NextVertex => close_loop(emitter.spirv, self.round, emitter.function[value].imm),
             Op::EndStrip => emitter.spirv.op_void(spv::Op::EndPrimitive, &[]),
             Op::Output => self.copy.outputs.emit(emitter, value),
             Op::Input => emitter.emit_input(value)?,
@@ -272,9 +283,14 @@ fn open_loop(emitter: &mut Emitter<'_, '_>, value: Value) -> Round {
     Round { header, last, after, vertex, next }
 }
 
-fn close_loop(spirv: &mut emu_spirv::Builder, Round { header, last, after, vertex, next }: Round) {
+fn close_loop(spirv: &mut emu_spirv::Builder, Round { header, last, after, vertex, next }: Round, stream: u32) {
     let (uint, one) = (spirv.u32(), spirv.const_u32(1));
-    spirv.op_void(spv::Op::EmitVertex, &[]);
+    if stream == 0 {
+        spirv.op_void(spv::Op::EmitVertex, &[]);
+    } else {
+        let stream = spirv.const_u32(stream);
+        spirv.emit_stream_vertex(stream);
+    }
     spirv.op_void(spv::Op::Branch, &[last]);
     spirv.label(last);
     spirv.op_with_id(spv::Op::IAdd, uint, next, &[vertex, one]);

@@ -22,6 +22,7 @@ use crate::{Error, HostStage, WaveForm};
 
 /// The most control points of a patch.
 const MOST_POINTS: u32 = 32;
+const MOST_FACTOR: f32 = 64.0;
 
 /// Translates the stages up to the tessellator.
 pub(super) fn translate(translator: &mut Translator, job: &mut Job<'_>) -> Result<Source, Error> {
@@ -58,6 +59,20 @@ pub(super) fn translate(translator: &mut Translator, job: &mut Job<'_>) -> Resul
     Ok(Source::Tessellator(domain))
 }
 
+/// The range that the tessellator clamps factors to, unless it is the whole range. A maximum of 0 was never written.
+fn factor_range(lifter: &mut Lifter<'_, '_>) -> Result<Option<[Value; 2]>> {
+    let b = &mut *lifter.b;
+    let [least, most] = [reg::VGT_HOS_MIN_TESS_LEVEL, reg::VGT_HOS_MAX_TESS_LEVEL].map(|offset| b.register(offset));
+    // The bits of positive floats are in the order of their values.
+    let unwritten = b.eq(most, 0);
+    let most = b.select(unwritten, MOST_FACTOR, most);
+    let most = b.smax(most, 1.0);
+    let least = b.smin(least, most);
+    let (raises, lowers) = (b.slt(1.0, least), b.slt(most, MOST_FACTOR));
+    let narrows = b.either(raises, lowers);
+    Ok((lifter.job.guard(b, narrows, 1)? != 0).then(|| [least, most].map(|end| b.op(Op::Pushed, &[end]))))
+}
+
 struct Hull {
     /// The numbers of control points.
     inputs: u32,
@@ -89,6 +104,7 @@ impl Abi for Hull {
 
     fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
         lifter.rings.lds = Some([Ring::Lds; 2]);
+        lifter.rings.factor_range = factor_range(lifter)?;
         lifter.b.decide_votes_by_lane();
         let sgpr = lifter.load_user_data();
         let [off_chip, factors] = [Ring::OffChip, Ring::Factors].map(|ring| lifter.ring_base(ring));
@@ -97,7 +113,7 @@ impl Abi for Hull {
         lifter.pass_vectors(0, [patch, point]);
         if lifter.program.merged {
             let vertex = relay::host_vertex(lifter, lane);
-            let [index, .., instance] = Source::Draw.vectors(lifter, vertex)?;
+            let [index, .., instance] = Source::Draw.vectors(lifter, vertex);
             lifter.pass_vectors(2, [index, lane, Value::ZERO, instance]);
             let counts = lifter.b.constant(self.inputs | self.outputs << 8 | 1 << 28);
             lifter.pass_scalars(2, [off_chip, counts, factors, Value::ZERO]);

@@ -6,7 +6,7 @@ use emu_spirv::Id;
 use emu_spirv::spv::{BuiltIn, Decoration, StorageClass};
 
 use crate::emit::Emitter;
-use crate::error::Result;
+use crate::error::{Result, unsupported};
 use crate::ir::{Builder, Class, Op, Value};
 use crate::job::Job;
 use crate::lift::{Lifter, Reg};
@@ -17,8 +17,10 @@ pub(super) mod input {
     pub const DOMAIN: u32 = 1 << 16;
     /// The vertex's number in its patch. The host's vertex shader runs as number 0.
     pub const POINT: u32 = DOMAIN + 2;
+    /// What an indirect draw writes to a user SGPR, in the half of a merged program that has no vertex to ask.
+    pub const UNSEEN: u32 = POINT + 1;
     /// The first of the places of the rings.
-    pub const RING: u32 = POINT + 1;
+    pub const RING: u32 = UNSEEN + 1;
 }
 
 /// The immediate of an [`Op::Output`], whose operands after the mask are the four components and a thread.
@@ -86,6 +88,12 @@ impl Lifter<'_, '_> {
         self.b.both(self.active, present)
     }
 
+    /// The SGPR below `end` that takes the user data register which a packet names by its place.
+    pub(super) fn user_sgpr_at(&self, place: u32, end: u32) -> Option<Reg> {
+        let number = (reg::FIRST_SHADER_REGISTER + place).checked_sub(self.program.user_data)?;
+        Some(self.program.first_user_sgpr() + number).filter(|&sgpr| sgpr < end).map(Reg::sgpr)
+    }
+
     /// Fills consecutive SGPRs, and returns the one after them.
     pub(super) fn pass_scalars(&mut self, first: u32, values: impl IntoIterator<Item = Value>) -> u32 {
         values.into_iter().fold(first, |sgpr, value| {
@@ -127,10 +135,17 @@ impl Emitter<'_, '_> {
         variable
     }
 
+    /// Ends the invocation where a condition holds.
+    pub(super) fn return_if(&mut self, condition: Id) {
+        let (_, after) = self.begin_if(condition);
+        self.spirv.op_void(emu_spirv::spv::Op::Return, &[]);
+        self.end_if(after);
+    }
+
     /// Loads one of the built-ins that several stages have, all integers.
     pub(super) fn emit_built_in(&mut self, value: Value) -> Result {
         let number = self.function[value].imm;
-        let built_in = BuiltIn::from_u32(number).ok_or_else(|| crate::error::unsupported("this stage's input"))?;
+        let built_in = BuiltIn::from_u32(number).ok_or_else(|| unsupported("this stage's input"))?;
         let id = self.builtin(built_in, Class::U);
         self.define(value, id, Class::U);
         Ok(())
@@ -140,6 +155,7 @@ impl Emitter<'_, '_> {
     pub(super) fn emit_input(&mut self, value: Value) -> Result {
         match self.function[value].imm {
             ..input::DOMAIN => return self.emit_built_in(value),
+            input::UNSEEN => return Err(unsupported("an indirect draw's arguments in a program's second half")),
             input::POINT.. => {
                 let zero = self.spirv.const_u32(0);
                 self.define(value, zero, Class::U);

@@ -1,13 +1,13 @@
 //! The exports of the last stage before the rasterizer: position, parameters and what steers the rasterizer.
 
-use emu_guest::reg::{self, PA_CL_VS_OUT_CNTL as control};
+use emu_guest::reg::{self, PA_CL_VS_OUT_CNTL as control, PA_SU_POINT_MINMAX as bounds, PA_SU_POINT_SIZE as point};
 use emu_isa::Export;
 use emu_spirv::Id;
-use emu_spirv::spv::{BuiltIn, Decoration, StorageClass};
+use emu_spirv::spv::{BuiltIn, Decoration, ExecutionMode, StorageClass};
 
 use super::interface::Sink;
 use crate::emit::Emitter;
-use crate::error::{Result, unsupported};
+use crate::error::{Result, past_limit, unsupported};
 use crate::ir::{Builder, Class, Op, Value};
 use crate::lift::Lifter;
 
@@ -17,10 +17,23 @@ pub(super) const POSITION: u8 = 32;
 pub(super) const MISC: u8 = 33;
 /// Two targets of clip and cull distances.
 const DISTANCES: u8 = 34;
-pub(super) const TARGETS: usize = 36;
+/// From this target on, each component is a dword for stream-out.
+const STREAMED: u8 = 36;
+/// The vectors that every desktop GPU lets a stage write, the position among them.
+const MOST_VECTORS: u32 = 32;
+pub(super) const TARGETS: usize = STREAMED as usize + MOST_VECTORS as usize;
 
 /// The export target of NGG's primitives.
 pub(super) const PRIMITIVE_EXPORT: u8 = 20;
+
+/// Where stream-out puts a dword of each vertex. The stride and the offset count bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Streamed {
+    pub stream: u32,
+    pub buffer: u32,
+    pub stride: u32,
+    pub offset: u32,
+}
 
 pub(super) struct Outputs {
     parameters: u32,
@@ -41,6 +54,8 @@ pub(super) struct Outputs {
     /// The thread that exports, where an invocation exports for several.
     pub thread: Value,
     variables: [Id; POSITION as usize + 1],
+    /// By component from [`STREAMED`] on, with its variable. No two streams share a vector.
+    streamed: Vec<Option<(Streamed, Id)>>,
 }
 
 impl Default for Outputs {
@@ -59,6 +74,7 @@ impl Default for Outputs {
             mesh_vertices,
             thread,
             variables,
+            streamed: Vec::new(),
         }
     }
 }
@@ -111,10 +127,12 @@ impl Outputs {
         }
         match target {
             POSITION if self.fixed_size => {
-                // The register has half the size, with four bits of fraction.
-                let size = b.register_field(reg::PA_SU_POINT_SIZE::WIDTH);
-                let size = b.op(Op::UToF, &[size]);
-                let size = b.fmul(size, 0.125);
+                let [width, height] = [point::WIDTH, point::HEIGHT].map(|field| b.register_field(field));
+                let is_square = b.eq(width, height);
+                if lifter.job.guard(b, is_square, 1)? == 0 {
+                    lifter.job.approximate(lifter.program.stage, 0, "a point is as high as it is wide");
+                }
+                let size = point_size(b, point::WIDTH);
                 self.write(b, mask, Sink { target: MISC, enable: 1 }, [size; 4]);
             }
             MISC => {
@@ -123,11 +141,35 @@ impl Outputs {
                 }
                 (values[2], values[3]) = (b.and(values[2], 0x1fff), b.and(values[3], 15));
                 enable &= self.misc;
+                if enable & 1 != 0 {
+                    let [least, most] = [bounds::MIN_SIZE, bounds::MAX_SIZE].map(|field| point_size(b, field));
+                    let raised = b.op(Op::FMax, &[values[0], least]);
+                    values[0] = b.op(Op::FMin, &[raised, most]);
+                }
             }
             DISTANCES.. => enable &= ((self.distances[0] | self.distances[1]) >> (4 * (target - DISTANCES))) as u8,
             _ => {}
         }
         self.write(b, mask, Sink { target, enable }, values);
+        Ok(())
+    }
+
+    /// Hands a dword of the vertex to stream-out. Those of one stream come together.
+    pub fn stream(&mut self, b: &mut Builder, place: Streamed, data: Value) -> Result {
+        let mut known = self.streamed.iter().flatten().map(|&(known, _)| known);
+        if known.any(|known| known.buffer == place.buffer && known.stream != place.stream) {
+            return Err(unsupported("a stream-out buffer that two streams write"));
+        } else if self.streamed.iter().flatten().all(|(known, _)| known.stream != place.stream) {
+            self.streamed.resize(self.streamed.len().next_multiple_of(4), None);
+        }
+        let slot = self.streamed.iter().position(|&known| known == Some((place, 0))).unwrap_or_else(|| {
+            self.streamed.push(Some((place, 0)));
+            self.streamed.len() - 1
+        });
+        if self.components() > 4 * MOST_VECTORS {
+            return Err(past_limit("dwords that a vertex exports and streams out", 4 * MOST_VECTORS));
+        }
+        self.write(b, b.present(), Sink { target: STREAMED + (slot / 4) as u8, enable: 1 << (slot % 4) }, [data; 4]);
         Ok(())
     }
 
@@ -150,12 +192,13 @@ impl Outputs {
     /// The components of a vertex, counted in whole vectors.
     pub fn components(&self) -> u32 {
         let misc = (self.misc | u8::from(self.fixed_size)).count_ones();
-        4 * (1 + self.parameters + misc + self.distances.iter().map(|bits| bits.count_ones().div_ceil(4)).sum::<u32>())
+        let vectors = 1 + self.parameters + self.streamed.len().div_ceil(4) as u32;
+        4 * (vectors + misc + self.distances.iter().map(|bits| bits.count_ones().div_ceil(4)).sum::<u32>())
     }
 
     /// The class that a component of a target is stored in.
     pub fn class(target: u8, component: usize) -> Class {
-        if target == MISC && component >= 2 { Class::U } else { Class::F }
+        if target == MISC && component >= 2 || target >= STREAMED { Class::U } else { Class::F }
     }
 
     /// Emits an [`Op::Output`] that goes straight to the host's outputs.
@@ -174,6 +217,11 @@ impl Outputs {
             return emitter.store_components(pointer, sink, ids, sink.enable == self.written[usize::from(sink.target)]);
         }
         for component in sink.components() {
+            if let Some(vector) = sink.target.checked_sub(STREAMED) {
+                let variable = self.streamed_variable(emitter, 4 * u32::from(vector) + component as u32);
+                variable.inspect(|&variable| emitter.spirv.store(variable, ids[component]));
+                continue;
+            }
             let mut ty = emitter.type_of(Self::class(sink.target, component));
             let (built_in, index) = match (sink.target, component) {
                 (MISC, 0) => (BuiltIn::PointSize, None),
@@ -193,6 +241,30 @@ impl Outputs {
             let pointer = if path.is_empty() { variable } else { emitter.spirv.access_chain(variable, &path) };
             emitter.spirv.store(pointer, ids[component]);
         }
+    }
+
+    fn streamed_variable(&mut self, emitter: &mut Emitter<'_, '_>, slot: u32) -> Option<Id> {
+        let is_first = self.streamed.iter().flatten().all(|&(_, variable)| variable == 0);
+        let (Streamed { stream, buffer, stride, offset }, variable) = self.streamed.get_mut(slot as usize)?.as_mut()?;
+        if is_first {
+            emitter.spirv.execution_mode(emitter.main, ExecutionMode::Xfb, &[]);
+        }
+        if *variable == 0 {
+            let uint = emitter.spirv.u32();
+            *variable = emitter.located(StorageClass::Output, uint, self.parameters + slot / 4);
+            let decorations = [
+                (Decoration::Component, slot % 4),
+                (Decoration::XfbBuffer, *buffer),
+                (Decoration::XfbStride, *stride),
+                (Decoration::Offset, *offset),
+            ];
+            for (decoration, number) in
+                decorations.into_iter().chain((*stream != 0).then_some((Decoration::Stream, *stream)))
+            {
+                emitter.spirv.decorate(*variable, decoration, &[number]);
+            }
+        }
+        Some(*variable)
     }
 
     fn arrayed(&self, emitter: &mut Emitter<'_, '_>, ty: Id) -> Id {
@@ -220,6 +292,13 @@ impl Outputs {
             self.vector(emitter, parameter as u8);
         }
     }
+}
+
+/// A register has half of a size, with four bits of fraction.
+fn point_size(b: &mut Builder, field: emu_guest::Field) -> Value {
+    let size = b.register_field(field);
+    let size = b.op(Op::UToF, &[size]);
+    b.fmul(size, 0.125)
 }
 
 /// One half of a compressed export.

@@ -7,6 +7,7 @@ use super::source::Source;
 use super::vertex::{Role, Vertex};
 use super::{geometry, hull, ngg};
 use crate::Error;
+use crate::error::unsupported;
 use crate::job::Job;
 use crate::translator::Translator;
 
@@ -28,7 +29,9 @@ pub(super) fn translate(translator: &mut Translator, job: &mut Job<'_>) -> Resul
     let source = if job.flag(stages::HS_EN) { hull::translate(translator, job)? } else { Source::Draw };
     let (has_geometry, is_ngg) = (job.flag(stages::GS_EN), job.guest.isa.is_rdna() && job.flag(stages::PRIMGEN_EN));
     let program = job.program(if is_ngg { Stage::Gs } else { Stage::Vs });
-    if !has_geometry {
+    if is_ngg && job.flag(stages::GS_FAST_LAUNCH) {
+        return Err(translator.refuse(job, program, unsupported("a mesh program (GS_FAST_LAUNCH)")));
+    } else if !has_geometry {
         let (before, mut vertex) = (job.checkpoint(), Vertex::new(&source, Role::Raster));
         match translator.compile(job, program, &mut vertex) {
             Err(_) if vertex.needs_primitive => job.restart(before),

@@ -4,9 +4,9 @@ use emu_guest::reg::{self, DRAW_INDIRECT as indirect, VGT_TF_PARAM as parameters
 use emu_spirv::Id;
 use emu_spirv::spv::{BuiltIn, ExecutionMode, ExecutionModel};
 
-use super::Shape;
 use super::interface::input;
 use super::ring::{Layout, Ring};
+use super::{Shape, relay};
 use crate::HostStage;
 use crate::error::{Result, unsupported};
 use crate::ir::{Op, Value};
@@ -16,7 +16,7 @@ use crate::lift::{Lifter, Reg};
 /// What [`Source::host_vertex`] gives of a draw's vertex.
 pub(super) const DRAW_INPUTS: [BuiltIn; 4] =
     [BuiltIn::VertexIndex, BuiltIn::InstanceIndex, BuiltIn::BaseVertex, BuiltIn::BaseInstance];
-const FIRST_SHADER_REGISTER: u32 = 0x2c00;
+const MOST_USER_SGPRS: u32 = 32;
 
 /// A kind of primitive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -159,12 +159,12 @@ impl Source {
     }
 
     /// The four VGPRs of the vertex that these values name. Also fills the user SGPRs that an indirect draw writes.
-    pub fn vectors(&self, lifter: &mut Lifter<'_, '_>, vertex: [Value; 4]) -> Result<[Value; 4]> {
+    pub fn vectors(&self, lifter: &mut Lifter<'_, '_>, vertex: [Value; 4]) -> [Value; 4] {
         let [mut index, mut instance, third, _] = vertex;
         if let Self::Tessellator(_) = self {
-            return Ok([index, instance, Value::ZERO, third]);
+            return [index, instance, Value::ZERO, third];
         } else if lifter.job.flag(indirect::ENABLE) {
-            [index, instance] = split_bases(lifter, vertex)?;
+            [index, instance] = split_bases(lifter, vertex);
         }
         let (rdna, b) = (lifter.isa.is_rdna(), &mut *lifter.b);
         let [slow, slower] = [reg::VGT_INSTANCE_STEP_RATE_0, reg::VGT_INSTANCE_STEP_RATE_1].map(|offset| {
@@ -175,7 +175,7 @@ impl Source {
             let rate = b.umax(rate, 1);
             b.udiv(instance, rate)
         });
-        Ok([index, slow, slower, instance])
+        [index, slow, slower, instance]
     }
 
     /// The SGPR that locates the off-chip buffer.
@@ -195,20 +195,35 @@ impl Source {
     }
 }
 
-/// The host adds an indirect draw's bases to the vertex and the instance. The guest gets them in user SGPRs instead.
-fn split_bases(lifter: &mut Lifter<'_, '_>, [index, instance, bases @ ..]: [Value; 4]) -> Result<[Value; 2]> {
-    let (program, draw) = (lifter.program, lifter.b.built_in(BuiltIn::DrawIndex));
-    let fields = [indirect::BASE_VTX_LOC, indirect::START_INST_LOC, indirect::DRAW_INDEX_LOC];
-    for (field, value) in fields.into_iter().zip([bases[0], bases[1], draw]) {
-        let register = lifter.job.field(field) + FIRST_SHADER_REGISTER;
-        let Some(number @ ..32) = register.checked_sub(program.user_data) else { continue };
-        if value == draw && lifter.shape != Shape::Single {
-            return Err(unsupported("an indirect draw's number, in a program that no vertex shader can run"));
+impl Lifter<'_, '_> {
+    /// The user SGPRs that an indirect draw writes: its base vertex, its first instance and its number.
+    fn indirect_sgprs(&mut self) -> [Option<Reg>; 3] {
+        [indirect::BASE_VTX_LOC, indirect::START_INST_LOC, indirect::DRAW_INDEX_LOC].map(|field| {
+            let place = self.job.field(field);
+            self.user_sgpr_at(place, self.program.first_user_sgpr() + MOST_USER_SGPRS)
+        })
+    }
+
+    /// Has the second half of a merged program refused if it reads what an indirect draw writes.
+    pub(super) fn hide_indirect_arguments(&mut self) {
+        if self.job.flag(indirect::ENABLE) {
+            let unseen = self.b.op_with(Op::Input, input::UNSEEN, &[]);
+            self.indirect_sgprs().into_iter().flatten().for_each(|sgpr| self.set(sgpr, unseen));
         }
-        lifter.set(Reg::sgpr(program.first_user_sgpr() + number), value);
+    }
+}
+
+/// The host adds an indirect draw's bases to the vertex and the instance. The guest gets them in user SGPRs instead.
+fn split_bases(lifter: &mut Lifter<'_, '_>, [index, instance, bases @ ..]: [Value; 4]) -> [Value; 2] {
+    let number = match lifter.shape {
+        Shape::Single => lifter.b.built_in(BuiltIn::DrawIndex),
+        _ => relay::draw_number(lifter),
+    };
+    for (sgpr, value) in lifter.indirect_sgprs().into_iter().zip([bases[0], bases[1], number]) {
+        sgpr.inspect(|&sgpr| lifter.set(sgpr, value));
     }
     let b = &mut *lifter.b;
     let offset = b.register(if lifter.isa.is_rdna() { reg::GE_INDX_OFFSET } else { reg::VGT_INDX_OFFSET });
     let index = b.sub(index, bases[0]);
-    Ok([b.add(index, offset), b.sub(instance, bases[1])])
+    [b.add(index, offset), b.sub(instance, bases[1])]
 }

@@ -49,9 +49,9 @@ impl<'a> Vertex<'a> {
     }
 
     /// The SGPRs after the user data. The last is the scratch offset, if that is enabled.
-    fn pass_scalars(&self, lifter: &mut Lifter<'_, '_>, mut sgpr: u32) -> Result {
+    fn pass_scalars(&self, lifter: &mut Lifter<'_, '_>, mut sgpr: u32) {
         match self.role {
-            Role::Raster => return stream_out::pass_scalars(lifter, self.source, sgpr, None),
+            Role::Raster => return stream_out::pass_scalars(lifter, self.source, sgpr, 0, 1),
             Role::Local(_) => {}
             Role::Export(ring) => {
                 if lifter.job.flag(reg::SPI_SHADER_PGM_RSRC2_ES::OC_LDS_EN) {
@@ -63,7 +63,6 @@ impl<'a> Vertex<'a> {
             }
         }
         lifter.pass_scalars(sgpr, [Value::ZERO]);
-        Ok(())
     }
 
     fn ask_for_primitive(&mut self) -> Result {
@@ -79,7 +78,7 @@ fn draw_needs_primitive(lifter: &mut Lifter<'_, '_>) -> Result<bool> {
     let kind = b.register(reg::VGT_PRIMITIVE_TYPE);
     let kind = b.and(kind, 31);
     let listed = b.shr(RECTANGLES_AND_QUADS, kind);
-    let numbered = !lifter.program.ngg && (job.flag(reg::VGT_PRIMITIVEID_EN::PRIMITIVEID_EN) || job.streams_out());
+    let numbered = !lifter.program.ngg && job.flag(reg::VGT_PRIMITIVEID_EN::PRIMITIVEID_EN);
     Ok(numbered || job.guard(b, listed, 1)? != 0)
 }
 
@@ -90,7 +89,7 @@ impl Abi for Vertex<'_> {
 
     fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
         let (sgpr, vertex) = (lifter.load_user_data(), self.source.host_vertex(lifter));
-        let mut vectors = self.source.vectors(lifter, vertex)?;
+        let mut vectors = self.source.vectors(lifter, vertex);
         let rasterized = self.role == Role::Raster;
         if rasterized {
             if matches!(self.source, Source::Draw) && draw_needs_primitive(lifter)? {
@@ -115,7 +114,8 @@ impl Abi for Vertex<'_> {
             (vectors[1], vectors[2]) = (lifter.b.bounded(point, 31), vectors[1]);
         }
         lifter.pass_vectors(0, vectors);
-        self.pass_scalars(lifter, sgpr)
+        self.pass_scalars(lifter, sgpr);
+        Ok(())
     }
 
     fn lift(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
@@ -135,6 +135,10 @@ impl Abi for Vertex<'_> {
             Fields::Scalar => Ok(()),
             _ => Err(unsupported("interpolation before the rasterizer")),
         }
+    }
+
+    fn end(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
+        stream_out::end(lifter, &mut self.outputs, 0, 0)
     }
 
     fn finish(&mut self, b: &mut Builder, job: &mut Job<'_>) -> Result {

@@ -134,6 +134,8 @@ enum CommandEntry {
     Dispatch {
         groups: [u32; 3],
         initiator: Hex<u32>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        indirect: Option<Hex<u64>>,
     },
     Draw {
         count: u32,
@@ -243,7 +245,9 @@ impl Case {
             origin: self.origin,
             registers: self.registers.into_iter().map(|(offset, value)| (offset.0, value.0)).collect(),
             command: match self.command {
-                CommandEntry::Dispatch { groups, initiator } => Command::Dispatch { groups, initiator: initiator.0 },
+                CommandEntry::Dispatch { groups, initiator, indirect } => {
+                    Command::Dispatch { groups, initiator: initiator.0, indirect: indirect.map(|address| address.0) }
+                }
                 CommandEntry::Draw { count, instances, index, indirect } => {
                     let index = index.map(|index| IndexBuffer { address: index.address.0, bits: index.bits });
                     Command::Draw { count, instances, index, indirect: indirect.map(|address| address.0) }
@@ -294,7 +298,9 @@ impl Case {
             }
         }));
         let command = match capture.command {
-            Command::Dispatch { groups, initiator } => CommandEntry::Dispatch { groups, initiator: Hex(initiator) },
+            Command::Dispatch { groups, initiator, indirect } => {
+                CommandEntry::Dispatch { groups, initiator: Hex(initiator), indirect: indirect.map(Hex) }
+            }
             Command::Draw { count, instances, index, indirect } => {
                 let index = index.map(|index| IndexEntry { address: Hex(index.address), bits: index.bits });
                 CommandEntry::Draw { count, instances, index, indirect: indirect.map(Hex) }

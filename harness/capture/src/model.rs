@@ -35,6 +35,8 @@ pub enum Command {
         groups: [u32; 3],
         /// The packet's COMPUTE_DISPATCH_INITIATOR.
         initiator: u32,
+        /// The address of an indirect dispatch's dimensions, which take the place of `groups`.
+        indirect: Option<u64>,
     },
     /// Draws primitives.
     Draw {
@@ -132,6 +134,18 @@ impl Capture {
     /// Guest memory from an address to the end of its region.
     pub fn memory_from(&self, address: u64) -> Option<&[u8]> {
         Target::Memory(address).bytes(&self.memory, &self.images)
+    }
+
+    /// The dimensions of a dispatch, wherever they are; zeros for a draw, or if they are not mapped.
+    pub fn dimensions(&self) -> [u32; 3] {
+        match self.command {
+            Command::Dispatch { groups, indirect: None, .. } => groups,
+            Command::Dispatch { indirect: Some(address), .. } => {
+                let dwords = self.memory_from(address).unwrap_or_default().as_chunks().0;
+                dwords.first_chunk().map_or([0; 3], |dwords| dwords.map(u32::from_le_bytes))
+            }
+            Command::Draw { .. } => [0; 3],
+        }
     }
 
     /// The image with a base address.

@@ -61,6 +61,12 @@ impl Capture {
             return Err(Problem::Entry { entry: "command.index".into(), reason });
         }
         let spans = self.memory_spans()?;
+        if let Command::Dispatch { indirect: Some(address), .. } = self.command
+            && self.memory_from(address).is_none_or(|bytes| bytes.len() < 12)
+        {
+            let reason = format!("is {address:#x}, where memory has no three dwords");
+            return Err(Problem::Entry { entry: "command.indirect".into(), reason });
+        }
         let mut image_sizes = HashMap::new();
         for (index, image) in self.images.iter().enumerate() {
             let refuse = |reason| Problem::entry("images", index, reason);

@@ -48,6 +48,7 @@ impl Program {
             command: Command::Dispatch {
                 groups: [groups, 1, 1],
                 initiator: 0x45 | u32::from(wave == WaveSize::W32) << 15,
+                indirect: None,
             },
             memory: memory.map(|(address, bytes)| Region { address, bytes }).into(),
             images: Vec::new(),

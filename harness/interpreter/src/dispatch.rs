@@ -26,6 +26,8 @@ const COMPUTE_TMPRING_SIZE: u32 = 0x2e18;
 const COMPUTE_PGM_RSRC3: u32 = 0x2e28;
 const COMPUTE_USER_DATA_0: u32 = 0x2e40;
 const TA_CS_BC_BASE_ADDR: u32 = 0xc380;
+/// The capture format's: the user data register that takes an indirect dispatch's dimensions, less 0x2c00.
+const DISPATCH_INDIRECT: u32 = 0xc3fe;
 
 const PARTIAL_TG_EN: u32 = 1 << 1;
 const FORCE_START_AT_000: u32 = 1 << 2;
@@ -132,10 +134,18 @@ struct Launch<'a> {
 }
 
 impl<'a> Launch<'a> {
+    fn user_data(&self, slot: u32) -> u32 {
+        let (capture, offset) = (self.capture, COMPUTE_USER_DATA_0 + slot);
+        let axis = offset.wrapping_sub(0x2c00 + field(capture.register(DISPATCH_INDIRECT), 0, 10));
+        match capture.command {
+            Command::Dispatch { indirect: Some(_), .. } if axis < 3 => capture.dimensions()[axis as usize],
+            _ => capture.register(offset),
+        }
+    }
+
     fn new(capture: &'a Capture) -> Result<Self, Error> {
-        let Command::Dispatch { groups: mut ends, initiator } = capture.command else {
-            return Err(Error::NotADispatch);
-        };
+        let Command::Dispatch { initiator, .. } = capture.command else { return Err(Error::NotADispatch) };
+        let mut ends = capture.dimensions();
         let by_axis = |first: u32| [0, 1, 2].map(|axis| capture.register(first + axis));
         let threads = by_axis(COMPUTE_NUM_THREAD_X).map(|value| (value & 0xffff).max(1));
         let mut last_threads = threads;
@@ -193,7 +203,7 @@ impl<'a> Launch<'a> {
                 let private = 4 * (field(rsrc1, 0, 6) as usize + 1);
                 wave.shared_vgprs = private..private + 8 * field(register(COMPUTE_PGM_RSRC3), 0, 4) as usize;
             }
-            let user = (0..field(rsrc2, 1, 5).min(16)).map(|slot| register(COMPUTE_USER_DATA_0 + slot));
+            let user = (0..field(rsrc2, 1, 5).min(16)).map(|slot| self.user_data(slot));
             let number = if isa.is_rdna() { index << 20 } else { 0 };
             let group_size = count | index << 6 | number | u32::from(index == 0) << 31;
             // Workgroups run one after another, so they can all use the first slots of the scratch ring.

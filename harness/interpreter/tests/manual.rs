@@ -29,7 +29,7 @@ fn evaluate(isa: Isa, rsrc1: u32, inputs: &[u32], code: &[Inst]) -> u64 {
         isa,
         origin: String::new(),
         registers: [(0x2e12, rsrc1)].into(),
-        command: Command::Dispatch { groups: [1; 3], initiator: 0 },
+        command: Command::Dispatch { groups: [1; 3], initiator: 0, indirect: None },
         memory: vec![Region { address: 0, bytes }],
         images: Vec::new(),
         expect: Vec::new(),

@@ -14,7 +14,7 @@ fn dispatch(isa: Isa, code: &[u32], groups: u32, threads: u32) -> Capture {
         isa,
         origin: String::new(),
         registers: [(0x2e07, threads), (0x2e0c, CODE as u32 >> 8), (0x2e13, 16 << 1 | 2 << 15)].into(),
-        command: Command::Dispatch { groups: [groups; 3], initiator: 0 },
+        command: Command::Dispatch { groups: [groups; 3], initiator: 0, indirect: None },
         memory: vec![Region { address: CODE, bytes: code.iter().flat_map(|word| word.to_le_bytes()).collect() }],
         images: Vec::new(),
         expect: Vec::new(),

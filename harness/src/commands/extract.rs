@@ -11,21 +11,28 @@ use gcn2vk_capture::{Capture, Command, Region};
 
 use crate::translation::GuestState;
 
+/// Where an indirect command finds arguments of 0: past all guest memory.
+const ARGUMENTS: u64 = 1 << 56;
+
 /// A capture without bulk data, and so with nothing to expect.
-fn capture(Snapshot { isa, dispatch, registers, memory }: Snapshot) -> Capture {
+fn capture(Snapshot { isa, dispatch, registers, mut memory }: Snapshot) -> Capture {
     let count = |offset| registers.get(offset).max(1);
     let command = match dispatch {
         true => Command::Dispatch {
             groups: [reg::COMPUTE_DIM_X, reg::COMPUTE_DIM_Y, reg::COMPUTE_DIM_Z].map(count),
             initiator: registers.get(reg::COMPUTE_DISPATCH_INITIATOR),
+            indirect: registers.flag(reg::DISPATCH_INDIRECT::ENABLE).then_some(ARGUMENTS),
         },
         false => Command::Draw {
             count: count(reg::VGT_NUM_INDICES),
             instances: count(reg::VGT_NUM_INSTANCES),
             index: None,
-            indirect: None,
+            indirect: registers.flag(reg::DRAW_INDIRECT::ENABLE).then_some(ARGUMENTS),
         },
     };
+    if registers.flag(if dispatch { reg::DISPATCH_INDIRECT::ENABLE } else { reg::DRAW_INDIRECT::ENABLE }) {
+        memory.push((ARGUMENTS, vec![0; 16]));
+    }
     Capture {
         isa,
         origin: "a guest record: code and descriptors, without buffers or images".to_owned(),

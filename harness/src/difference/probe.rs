@@ -138,7 +138,8 @@ impl Code {
 impl Probed {
     pub fn new(original: &Capture, scalars: bool) -> Result<Self> {
         let survey = Survey::new(original, scalars)?;
-        let Command::Dispatch { groups, initiator } = original.command else { bail!("the capture is a draw") };
+        let Command::Dispatch { initiator, .. } = original.command else { bail!("the capture is a draw") };
+        let groups = original.dimensions();
         ensure!(!survey.code.is_empty(), "the dispatch has no workgroups");
         ensure!(survey.highest_vgpr < VALUE - 4, "the shader leaves no VGPRs free for a log");
         ensure!(

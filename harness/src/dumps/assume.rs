@@ -68,9 +68,11 @@ impl Dump {
         state.user_data(&program)?;
         state.programs(&program);
         let command = match stage {
-            Stage::Cs => {
-                Command::Dispatch { groups: [1; 3], initiator: state.registers.get(reg::COMPUTE_DISPATCH_INITIATOR) }
-            }
+            Stage::Cs => Command::Dispatch {
+                groups: [1; 3],
+                initiator: state.registers.get(reg::COMPUTE_DISPATCH_INITIATOR),
+                indirect: None,
+            },
             _ => Command::Draw { count: 3, instances: 1, index: None, indirect: None },
         };
         let capture = Capture {

@@ -57,6 +57,11 @@ impl<'a> Buffer<'a> {
         use vk::BufferUsageFlags as Usage;
         let usage = (Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::INDEX_BUFFER | Usage::INDIRECT_BUFFER)
             | more
+            | if device.features.stream_out {
+                Usage::TRANSFORM_FEEDBACK_BUFFER_EXT | Usage::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT
+            } else {
+                Usage::empty()
+            }
             | (Usage::UNIFORM_BUFFER | Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS);
         let size = size.max(1).next_multiple_of(16);
         let vulkan = device.handle();

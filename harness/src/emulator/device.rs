@@ -250,6 +250,11 @@ impl Device {
         ext::mesh_shader::Device::new(self.instance(), self.handle())
     }
 
+    /// The same for `VK_EXT_transform_feedback`.
+    pub fn transform_feedback(&self) -> ext::transform_feedback::Device {
+        ext::transform_feedback::Device::new(self.instance(), self.handle())
+    }
+
     /// The device, as the translator sees it.
     pub fn host(&self) -> Host {
         // SAFETY: the physical device is the instance's own, and has Vulkan 1.3.

@@ -2,11 +2,12 @@
 
 use ash::vk;
 use emu_gpu::state::{DrawValues, FixedState, Target};
+use emu_gpu::{Binder, Bindings};
 use gcn2vk_capture::IndexBuffer;
 
-use super::RunError;
 use super::commands::Commands;
 use super::resources::Resources;
+use super::{Device, RunError};
 
 /// Begins rendering to the draw's targets, has `issue` call the draw command, and ends rendering.
 pub(super) fn record(
@@ -15,7 +16,7 @@ pub(super) fn record(
     state: &FixedState,
     values: &DrawValues,
     (count, instances, index, indirect): (u32, u32, Option<IndexBuffer>, Option<u64>),
-    mesh_groups: Option<[u32; 2]>,
+    bindings: &Bindings,
     issue: &dyn Fn(&dyn Fn()),
 ) -> Result<(), RunError> {
     let device = resources.device;
@@ -50,7 +51,8 @@ pub(super) fn record(
         info = info.stencil_attachment(&depth);
     }
     let indices = index.map(|index| wide_indices(resources, index, count, values.restart_index)).transpose()?;
-    let arguments = indirect.map(|address| arguments(resources, address, index.is_some())).transpose()?;
+    let arguments = indirect.map(|at| arguments(resources, at, if index.is_some() { 20 } else { 16 })).transpose()?;
+    let streamed = StreamOut::new(resources, bindings)?;
     // Vulkan leaves it undefined what a scissor lets through outside the render area.
     let scissors = Vec::from_iter(values.scissors().iter().map(|&vk::Rect2D { offset, extent }| {
         let width = extent.width.min(area[0].saturating_sub(offset.x as u32));
@@ -66,21 +68,70 @@ pub(super) fn record(
         if let Some(buffer) = indices {
             vulkan.cmd_bind_index_buffer(commands.buffer, buffer, 0, vk::IndexType::UINT32);
         }
-        issue(&|| match (mesh_groups, arguments, indices) {
+        streamed.begin(device, commands);
+        issue(&|| match (bindings.mesh_groups, arguments, indices) {
             (Some([x, y]), ..) => device.mesh_shader().cmd_draw_mesh_tasks(commands.buffer, x, y, 1),
             (_, Some(buffer), Some(_)) => vulkan.cmd_draw_indexed_indirect(commands.buffer, buffer, 0, 1, 0),
             (_, Some(buffer), None) => vulkan.cmd_draw_indirect(commands.buffer, buffer, 0, 1, 0),
             (.., Some(_)) => vulkan.cmd_draw_indexed(commands.buffer, count, instances, 0, values.vertex_offset, 0),
             (.., None) => vulkan.cmd_draw(commands.buffer, count, instances, values.vertex_offset as u32, 0),
         });
+        streamed.end(device, commands);
         vulkan.cmd_end_rendering(commands.buffer);
     }
     Ok(())
 }
 
-/// An indirect draw's arguments, which Vulkan lays out as the guest does.
-fn arguments(resources: &mut Resources<'_>, address: u64, indexed: bool) -> Result<vk::Buffer, RunError> {
-    let Some(bytes) = resources.memory.bytes(address).get(..if indexed { 20 } else { 16 }) else {
+/// The ranges and the counters of transform feedback, by number. It is empty for a draw that streams nothing out.
+struct StreamOut(Vec<(vk::DescriptorBufferInfo, vk::Buffer)>);
+
+impl StreamOut {
+    fn new(resources: &mut Resources<'_>, bindings: &Bindings) -> Result<Self, RunError> {
+        let mut buffers = Vec::new();
+        for number in 0..bindings.stream_out.iter().map(|binding| binding.number + 1).max().unwrap_or(0) {
+            let (range, start) = match bindings.stream_out.iter().find(|binding| binding.number == number) {
+                Some(binding) => (resources.buffer(&binding.buffer)?, binding.start),
+                None => Default::default(),
+            };
+            // Vulkan allows no gaps. What goes to unmapped memory is lost.
+            let range = if range.buffer == vk::Buffer::null() { resources.stream(&[])? } else { range };
+            buffers.push((range, resources.stream(&start.to_le_bytes())?.buffer));
+        }
+        Ok(Self(buffers))
+    }
+
+    /// # Safety
+    /// Rendering has begun, with the pipeline whose bindings these are.
+    unsafe fn begin(&self, device: &Device, commands: &Commands<'_>) {
+        if self.0.is_empty() {
+            return;
+        }
+        let ((buffers, counters), (offsets, sizes)): ((Vec<_>, Vec<_>), (Vec<_>, Vec<_>)) =
+            self.0.iter().map(|&(range, counter)| ((range.buffer, counter), (range.offset, range.range))).unzip();
+        let (feedback, count) = (device.transform_feedback(), buffers.len() as u32);
+        let (bind, begin) =
+            (feedback.fp().cmd_bind_transform_feedback_buffers_ext, feedback.fp().cmd_begin_transform_feedback_ext);
+        // SAFETY: the pipeline streams out, so the extension is enabled, and the buffers have its usages.
+        unsafe {
+            bind(commands.buffer, 0, count, buffers.as_ptr(), offsets.as_ptr(), sizes.as_ptr());
+            begin(commands.buffer, 0, count, counters.as_ptr(), [0; 4].as_ptr());
+        }
+    }
+
+    /// # Safety
+    /// It follows [`Self::begin`].
+    unsafe fn end(&self, device: &Device, commands: &Commands<'_>) {
+        if !self.0.is_empty() {
+            let end = device.transform_feedback().fp().cmd_end_transform_feedback_ext;
+            // SAFETY: transform feedback is active, and no counter is kept.
+            unsafe { end(commands.buffer, 0, 0, std::ptr::null(), std::ptr::null()) }
+        }
+    }
+}
+
+/// An indirect command's arguments, which Vulkan lays out as the guest does.
+pub(super) fn arguments(resources: &mut Resources<'_>, address: u64, size: usize) -> Result<vk::Buffer, RunError> {
+    let Some(bytes) = resources.memory.bytes(address).get(..size) else {
         return Err(RunError::Command(format!("reads its arguments at {address:#x}, which is not mapped")));
     };
     Ok(resources.stream(bytes)?.buffer)

@@ -49,6 +49,10 @@ pub(super) fn prepare<'a>(
     let registers = registers(capture);
     let (prepared, groups) = match capture.command {
         Command::Draw { .. } => (context.draw(&registers, memory, wait)?, [1; 3]),
+        // The host dispatches the packet's dimensions as they are, and a workspace needs room for them.
+        Command::Dispatch { indirect: Some(_), .. } => {
+            (context.dispatch(&registers, memory, wait)?, capture.dimensions())
+        }
         Command::Dispatch { groups, .. } => {
             (context.dispatch(&registers, memory, wait)?, emu_gpu::workgroups(&registers, groups))
         }
@@ -79,9 +83,14 @@ pub(super) fn launch(
                 state,
                 values,
                 (count, instances, index, indirect),
-                prepared.mesh_groups(),
+                prepared.bindings(),
                 issue,
             )?;
+        }
+        (Command::Dispatch { indirect: Some(address), .. }, _) => {
+            let arguments = draw::arguments(resources, address, 12)?;
+            // SAFETY: as below.
+            issue(&|| unsafe { device.handle().cmd_dispatch_indirect(commands.buffer, arguments, 0) });
         }
         // SAFETY: a compute pipeline is bound with all that it uses, and the counts are within the limits.
         _ => issue(&|| unsafe { device.handle().cmd_dispatch(commands.buffer, groups[0], groups[1], groups[2]) }),

@@ -40,7 +40,9 @@ fn each_bad_case_names_its_cause_and_the_run_goes_on() {
     fs::write(workspace.path("cases/c/case.json"), "{\"version\": 1, \"isa\": \"gfx99\"}").unwrap();
     spoil("d", SAXPY, &|_| {});
     fs::write(workspace.path("cases/d/data.bin"), "short").unwrap();
-    spoil("e", SAXPY, &|capture| capture.command = Command::Dispatch { groups: [1, u32::MAX, 1], initiator: 0x45 });
+    spoil("e", SAXPY, &|capture| {
+        capture.command = Command::Dispatch { groups: [1, u32::MAX, 1], initiator: 0x45, indirect: None }
+    });
     spoil("f", TRIANGLE, &|capture| capture.registers.extend([(reg::CB_COLOR0_BASE, 0x55)]));
     spoil("g", TRIANGLE, &|capture| capture.registers.extend([(reg::VGT_PRIMITIVE_TYPE, 0x3f)]));
 

@@ -4,7 +4,7 @@ use emu_guest::reg;
 use emu_shader::HostStage::{self, Geometry, Mesh, TessControl, TessEvaluation, Vertex};
 use emu_shader::{Error, ErrorKind, Host, Options, StageLimits, Translator};
 use gcn2vk::translation::GuestState;
-use gcn2vk_capture::Capture;
+use gcn2vk_capture::{Capture, Command};
 
 use crate::{Workspace, bundled};
 
@@ -17,6 +17,9 @@ const NGG: [&str; 3] = [
 fn stages(name: &str, host: &Host, registers: &[(u32, u32)]) -> Result<Vec<HostStage>, Error> {
     let mut capture = Capture::load(bundled(name)).unwrap();
     capture.registers.extend(registers.iter().copied());
+    if let Command::Draw { indirect, .. } = &mut capture.command {
+        *indirect = capture.registers.get(&reg::DRAW_INDIRECT).map(|_| 0);
+    }
     let shaders = GuestState::new(&capture).translate(&mut Translator::new(), host, &Options::default())?;
     Ok(shaders[0].modules.iter().map(|module| module.stage).collect())
 }

@@ -116,7 +116,7 @@ impl Kernel {
             isa: self.isa,
             origin: String::new(),
             registers: user_data.chain(program).collect(),
-            command: Command::Dispatch { groups: [1; 3], initiator: 1 },
+            command: Command::Dispatch { groups: [1; 3], initiator: 1, indirect: None },
             memory: vec![region(CODE, &code), region(TABLE, &self.table), region(DATA, &self.data)],
             images: self.images.clone(),
             expect: Vec::new(),

@@ -60,7 +60,11 @@ pub fn dispatch(setting: Setting, code: &[u32], groups: u32, buffers: [Vec<u8>; 
         isa,
         origin: "instruction test".into(),
         registers: launch.into_iter().chain((0x2e40..).zip(descriptors)).collect(),
-        command: Command::Dispatch { groups: [groups, 1, 1], initiator: 0x45 | u32::from(wave == WaveSize::W32) << 15 },
+        command: Command::Dispatch {
+            groups: [groups, 1, 1],
+            initiator: 0x45 | u32::from(wave == WaveSize::W32) << 15,
+            indirect: None,
+        },
         memory: memory.map(|(address, bytes)| Region { address, bytes }).into(),
         images: Vec::new(),
         expect: Vec::new(),

@@ -197,7 +197,11 @@ impl<'a> Program<'a> {
             isa,
             origin: String::new(),
             registers: registers.into_iter().chain((0x2e40..).zip(user_data)).collect(),
-            command: Command::Dispatch { groups: [1; 3], initiator: 0x45 | u32::from(isa.is_rdna()) << 15 },
+            command: Command::Dispatch {
+                groups: [1; 3],
+                initiator: 0x45 | u32::from(isa.is_rdna()) << 15,
+                indirect: None,
+            },
             memory: memory.map(|(address, bytes)| Region { address, bytes }).into(),
             images: Vec::new(),
             expect: Vec::new(),

@@ -187,7 +187,7 @@ impl Program {
             isa: Isa::Gfx7,
             origin: String::new(),
             registers: registers.into_iter().chain((0x2e40..).zip(user_data)).collect(),
-            command: Command::Dispatch { groups: [1; 3], initiator: 0x45 },
+            command: Command::Dispatch { groups: [1; 3], initiator: 0x45, indirect: None },
             memory: memory.into(),
             images: Vec::new(),
             expect: Vec::new(),

@@ -5,10 +5,11 @@ use emu_spirv::Id;
 use emu_spirv::spv::{self, BuiltIn, StorageClass};
 
 use super::Request;
-use super::site::{Home, Site, Sum};
+use super::site::{Dwords, Home, Site, Sum};
+use super::sparse::Pages;
 use crate::Resource;
 use crate::emit::Emitter;
-use crate::error::{Result, unsupported};
+use crate::error::{Result, past_limit, unsupported};
 use crate::ir::{Block, Class, Value, nature};
 use crate::stage::Shape;
 
@@ -34,6 +35,8 @@ pub(super) struct Arrays {
     /// The address operand that all accesses to LDS have, or `UNDEF` if they differ.
     lds_address: Option<Value>,
     ignores_address: bool,
+    /// No lane past this one accesses scratch.
+    last_scratch_lane: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -44,11 +47,21 @@ struct Array {
     /// The most bytes that are loaded at once.
     widest: u32,
     has_spares: bool,
+    pages: Option<Pages>,
+}
+
+impl Array {
+    fn home(self, request: &Request<'_>, variable: Id, storage: StorageClass, first: Option<Id>) -> Home {
+        let pages = self.pages.map(|pages| pages.function(request.op.is(nature::EFFECT)));
+        Home::Array { array: Dwords { variable, storage, first, pages }, dump: self.has_spares.then_some(self.bytes + DUMP) }
+    }
 }
 
 impl Arrays {
-    pub fn note_use(&mut self, request: &Request<'_>) {
+    /// For scratch, `lane` is the greatest that makes the request.
+    pub fn note_use(&mut self, request: &Request<'_>, lane: u32) {
         let in_lds = request.op.is(nature::LDS);
+        self.last_scratch_lane = self.last_scratch_lane.max(if in_lds { 0 } else { lane });
         if in_lds && *self.lds_address.get_or_insert(request.address) != request.address {
             self.lds_address = Some(Value::UNDEF);
         }
@@ -133,6 +146,28 @@ impl Emitter<'_, '_> {
         self.spirv.global(storage, array)
     }
 
+    /// The bytes that one private array can have.
+    fn private_room(&self) -> u32 {
+        let before_pixels =
+            matches!(self.waves.shape, Shape::Single | Shape::Serial(_)) || self.program.stage == Stage::Hs;
+        if before_pixels { self.job.host.stage_limits.private_bytes } else { u32::MAX }
+    }
+
+    /// Declares the variable of an array that is there `copies` times, unless it has one.
+    fn declared(&mut self, array: Array, storage: StorageClass, copies: u32) -> (Array, Id) {
+        if let Some(variable) = array.variable {
+            return (array, variable);
+        }
+        let (bytes, room) = (array.bytes * copies, self.private_room());
+        let pages = (bytes > room).then(|| {
+            let reason = format!("the host has room for only {room} bytes that an invocation writes to LDS or scratch");
+            self.job.approximate(self.program.stage, 0, &reason);
+            Pages::new(self.spirv, bytes / 4, room / 4)
+        });
+        let variable = self.dword_array(storage, bytes.min(room));
+        (Array { variable: Some(variable), pages, ..array }, variable)
+    }
+
     fn array_site(&mut self, request: &Request<'_>, home: Home, bytes: u32) -> Site {
         let site = self.site(request, home, None);
         if request.extent <= bytes {
@@ -157,7 +192,7 @@ impl Emitter<'_, '_> {
     }
 
     pub(super) fn lds_site(&mut self, request: &Request<'_>) -> Result<Site> {
-        let Array { bytes, variable, has_spares, .. } = self.memory.arrays.lds;
+        let bytes = self.memory.arrays.lds.bytes;
         if self.memory.arrays.in_workspace {
             let home = self.workspace_home(bytes);
             return Ok(self.array_site(request, home, bytes));
@@ -169,10 +204,9 @@ impl Emitter<'_, '_> {
         let address = if self.memory.arrays.ignores_address { Value::ZERO } else { request.address };
         let request = &Request { address, ..*request };
         let storage = if shared { StorageClass::Workgroup } else { StorageClass::Private };
-        let variable = variable.unwrap_or_else(|| self.dword_array(storage, bytes));
-        self.memory.arrays.lds.variable = Some(variable);
-        let dump = has_spares.then_some(bytes + DUMP);
-        Ok(self.array_site(request, Home::Array { variable, storage, first: None, dump }, bytes))
+        let (lds, variable) = self.declared(self.memory.arrays.lds, storage, 1);
+        self.memory.arrays.lds = lds;
+        Ok(self.array_site(request, lds.home(request, variable, storage, None), bytes))
     }
 
     /// Each workgroup has its own part of the workspace.
@@ -190,20 +224,19 @@ impl Emitter<'_, '_> {
         Home::Buffer { binding, first: Some(self.with_constant(spv::Op::IMul, Class::U, group, bytes_per_group)) }
     }
 
-    pub(super) fn scratch_site(&mut self, request: &Request<'_>) -> Site {
-        let (storage, carried) = (StorageClass::Private, self.waves.carried);
-        let Array { bytes, variable, has_spares, .. } = self.memory.arrays.scratch;
-        let variable = variable.unwrap_or_else(|| self.dword_array(storage, bytes * carried));
-        self.memory.arrays.scratch.variable = Some(variable);
-        let first = (carried > 1).then(|| {
+    pub(super) fn scratch_site(&mut self, request: &Request<'_>) -> Result<Site> {
+        let (storage, scratch) = (StorageClass::Private, self.memory.arrays.scratch);
+        if scratch.bytes > self.private_room() {
+            return Err(past_limit("bytes of scratch for a lane before the rasterizer", self.private_room()));
+        }
+        let turns = (self.memory.arrays.last_scratch_lane / self.waves.width).min(self.waves.carried - 1) + 1;
+        let (scratch, variable) = self.declared(scratch, storage, turns);
+        self.memory.arrays.scratch = scratch;
+        let first = (turns > 1).then(|| {
             let lane = self.uint(request.resource);
             let turn = self.once_with(spv::Op::UDiv, lane, self.waves.width);
-            self.once_with(spv::Op::IMul, turn, bytes / 4)
+            self.once_with(spv::Op::IMul, turn, scratch.bytes / 4)
         });
-        self.array_site(
-            request,
-            Home::Array { variable, storage, first, dump: has_spares.then_some(bytes + DUMP) },
-            bytes,
-        )
+        Ok(self.array_site(request, scratch.home(request, variable, storage, first), scratch.bytes))
     }
 }

@@ -12,7 +12,8 @@ use crate::ir::{Atomic, Class, Value};
 impl Emitter<'_, '_> {
     pub(super) fn atomic_at(&mut self, value: Value, request: &Request<'_>, site: Option<Site>) -> Result {
         let (Request { access, data, .. }, host) = (*request, self.job.host);
-        let private = site.filter(|site| matches!(site.home, Home::Array { storage: StorageClass::Private, .. }));
+        let private = site
+            .filter(|site| matches!(site.home, Home::Array { array, .. } if array.storage == StorageClass::Private));
         let (dwords, returns) = (access.dwords(), self.schedule.parts(value)[0] != 0);
         if dwords == 2 && !(host.int64 && (host.int64_atomics || private.is_some())) {
             return Err(host_lacks("64-bit atomics"));

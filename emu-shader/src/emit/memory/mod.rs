@@ -7,6 +7,7 @@ mod bindings;
 mod ordering;
 mod pages;
 mod site;
+mod sparse;
 mod transfer;
 
 use emu_spirv::Id;
@@ -109,7 +110,7 @@ impl<'a> Emitter<'a, '_> {
                 }
                 _ => {
                     let request = self.request(value);
-                    self.memory.arrays.note_use(&request);
+                    self.memory.arrays.note_use(&request, self.function.possible_bits(request.resource));
                 }
             }
         }
@@ -128,7 +129,7 @@ impl<'a> Emitter<'a, '_> {
                 self.is_bound(request.resource).then(|| self.buffer_site(request)).transpose()
             }
             Op::LdsLoad | Op::LdsStore | Op::LdsAtomic => self.lds_site(request).map(Some),
-            _ => Ok(Some(self.scratch_site(request))),
+            _ => self.scratch_site(request).map(Some),
         }
     }
 

@@ -43,7 +43,16 @@ pub(super) enum Home {
     /// The binding at this place in the module's list, from the byte that `first` gives.
     Buffer { binding: usize, first: Option<Id> },
     /// An array of dwords, from the dword that `first` gives. Stores that are out of range go to the byte `dump`.
-    Array { variable: Id, storage: StorageClass, first: Option<Id>, dump: Option<u32> },
+    Array { array: Dwords, dump: Option<u32> },
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Dwords {
+    pub variable: Id,
+    pub storage: StorageClass,
+    pub first: Option<Id>,
+    /// For a sparse array, the function that finds a dword.
+    pub pages: Option<Id>,
 }
 
 #[derive(Clone, Copy)]
@@ -238,16 +247,17 @@ impl Emitter<'_, '_> {
     pub(super) fn pointer_to(&mut self, site: &Site, dword: u32, element: Id) -> Id {
         match site.home {
             Home::Buffer { binding, first } => self.buffer_pointer(binding, first, site, dword, element),
-            Home::Array { variable, storage, first, .. } => {
+            Home::Array { array, .. } => {
                 let index = self.dword_index(site, dword);
-                self.array_pointer(variable, storage, first, index)
+                self.array_pointer(array, index)
             }
         }
     }
 
-    pub(super) fn array_pointer(&mut self, variable: Id, storage: StorageClass, first: Option<Id>, index: Sum) -> Id {
+    pub(super) fn array_pointer(&mut self, Dwords { variable, storage, first, pages }: Dwords, index: Sum) -> Id {
         let (index, uint) = (self.added(index, first), self.spirv.u32());
         let (index, pointer) = (self.total(index), self.spirv.pointer(storage, uint));
+        let index = pages.map_or(index, |find| self.spirv.call(find, &[index]));
         self.spirv.op(spv::Op::AccessChain, pointer, &[variable, index])
     }
 }

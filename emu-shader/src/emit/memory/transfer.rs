@@ -92,11 +92,11 @@ impl Emitter<'_, '_> {
         let valid = self.within_limit(site, dword);
         let loaded = match (site.home, valid) {
             // Nothing makes an index past the end of an array safe.
-            (Home::Array { variable, storage, first, .. }, Some(valid)) => {
+            (Home::Array { array, .. }, Some(valid)) => {
                 let index = self.dword_index(site, dword);
                 let operands = [valid, self.total(index), self.spirv.const_u32(0)];
                 let index = Sum::of(self.op(spv::Op::Select, Class::U, &operands));
-                let pointer = self.array_pointer(variable, storage, first, index);
+                let pointer = self.array_pointer(array, index);
                 self.load_through(pointer, ty, false)
             }
             _ => {
@@ -191,13 +191,13 @@ impl Emitter<'_, '_> {
     /// Stores a value of type `ty` at a dword, if that is in range.
     fn store_one(&mut self, site: &Site, dword: u32, ty: Id, id: Id) {
         match site.home {
-            Home::Array { variable, storage, first, dump: Some(dump) } => {
+            Home::Array { array, dump: Some(dump) } => {
                 let mut index = self.dword_index(site, dword);
                 if let Some(valid) = self.within_limit(site, dword) {
                     let operands = [valid, self.total(index), self.spirv.const_u32(dump / 4)];
                     index = Sum::of(self.op(spv::Op::Select, Class::U, &operands));
                 }
-                let pointer = self.array_pointer(variable, storage, first, index);
+                let pointer = self.array_pointer(array, index);
                 self.spirv.op_void(spv::Op::Store, &[pointer, id]);
             }
             _ => {

@@ -144,6 +144,8 @@ impl Lifter<'_, '_> {
         let mut terms = *operands;
         if let Some(ring) = self.ring_at([&mut terms.scalar_offset, &mut terms.offset, &mut terms.index]) {
             let fixed = second.zip(last).ok_or_else(|| unsupported("a ring whose descriptor the GPU computes"))?;
+            let origin = self.ring_origin(ring, [words[0], words[1]])?;
+            terms.scalar_offset = self.b.add(terms.scalar_offset, origin);
             return Ok(self.ring_places(ring, terms, fixed, extent));
         }
         // Scratch's address may have been spilled and reloaded on the way, but its last dword is made on the spot.

@@ -44,7 +44,7 @@ impl Lifter<'_, '_> {
             Fields::Ds(fields) => self.data_share(fields),
             _ => Err(unsupported("this instruction")),
         }?;
-        if self.rings.has_atomic { Err(unsupported("an atomic on what one stage leaves for the next")) } else { Ok(()) }
+        self.rings.refusal.map_or(Ok(()), |what| Err(unsupported(what)))
     }
 
     /// An ALU source that names memory: `lds_direct`, or the bounds of an aperture.

@@ -108,7 +108,9 @@ impl Lifter<'_, '_> {
 
     /// An atomic on 4 or 8 bytes in the lanes of `mask`. `data` is the dwords of its operands. Returns the old value.
     pub fn atomic(&mut self, mask: Value, place: &Place, atomic: Atomic, bytes: u32, data: &[Value]) -> [Value; 2] {
-        self.rings.has_atomic |= self.in_ring(place, true).is_some();
+        if self.in_ring(place, true).is_some() {
+            self.rings.refusal = Some("an atomic on what one stage leaves for the next");
+        }
         let one = [self.b.constant(1), Value::ZERO];
         let unbounded = data.iter().all(|&dword| dword == Value::ONES);
         let (atomic, data) = match atomic {

@@ -213,7 +213,7 @@ impl Abi for Mesh {
         };
         let (primitive, corner) = (b.add(first, of_vertex), b.umod(thread, corners));
         let index = self.fetch(lifter, primitive, corner)?;
-        let vertex = Source::Draw.vectors(lifter, [index, instance, Value::ZERO, Value::ZERO])?;
+        let vertex = Source::Draw.vectors(lifter, [index, instance, Value::ZERO, Value::ZERO]);
         group.launch(lifter, corners, vertex);
         Ok(())
     }

@@ -10,7 +10,7 @@ use emu_spirv::spv::BuiltIn;
 use super::strips::Exported;
 use super::{Group, write_primitive};
 use crate::emit::Emitter;
-use crate::error::{Result, past_limit};
+use crate::error::{Result, past_limit, unsupported};
 use crate::ir::{Builder, Op, Value};
 use crate::job::Job;
 use crate::lift::{Lifter, Place, Space};
@@ -18,8 +18,7 @@ use crate::stage::geometry::{self, Amplification};
 use crate::stage::outputs::Outputs;
 use crate::stage::ring::{Lanes, Ring, Rings};
 use crate::stage::source::{Primitive, Source};
-use crate::stage::stream_out::{self, Streamed};
-use crate::stage::{Abi, Shape, relay};
+use crate::stage::{Abi, Shape, relay, stream_out};
 use crate::translator::Translator;
 use crate::{Error, HostStage, WaveForm};
 
@@ -103,6 +102,7 @@ impl Abi for Serial<'_> {
         self.outputs.thread = lane;
         if let Some(step) = self.step {
             self.restore_lds(lifter, first_lane);
+            lifter.hide_indirect_arguments();
             Group { step, ..group }.launch(lifter, self.shape.input.vertices(), [Value::UNDEF; 4]);
             return Ok(());
         }
@@ -110,7 +110,7 @@ impl Abi for Serial<'_> {
         let corner = b.mul(lane, step);
         let corner = b.add(corner, first);
         let vertex = relay::host_vertex(lifter, corner);
-        let (mut vectors, corners) = (self.source.vectors(lifter, vertex)?, self.shape.output.vertices());
+        let (mut vectors, corners) = (self.source.vectors(lifter, vertex), self.shape.output.vertices());
         let mut group = Group { vertices: exported, off_chip: self.source.off_chip(lifter), ..group };
         if self.shape.input == Primitive::Quad {
             // Both halves have the vertex that provokes.
@@ -128,8 +128,15 @@ impl Abi for Serial<'_> {
         lifter.pass_vectors(0, vectors);
         let (has_primitive, word) = (lifter.b.ult(lane, group.primitives), group.word(lifter.b, corners));
         write_primitive(lifter.b, &self.outputs, has_primitive, word);
-        let streamed = lifter.job.streams_out().then(|| Streamed::new(lifter, corners, primitive, vectors[3]));
-        stream_out::pass_scalars(lifter, self.source, sgpr, streamed.transpose()?)
+        if matches!(self.shape.input, Primitive::Rectangle | Primitive::Quad) && lifter.job.streamed() & 1 != 0 {
+            return Err(unsupported("stream-out of rectangles or quads"));
+        }
+        stream_out::pass_scalars(lifter, self.source, sgpr, 0, corners);
+        Ok(())
+    }
+
+    fn end(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
+        stream_out::end(lifter, &mut self.outputs, 0, 0)
     }
 
     fn lift(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {

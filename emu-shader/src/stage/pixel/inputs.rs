@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use emu_guest::reg;
 use emu_spirv::Id;
-use emu_spirv::spv::{self, BuiltIn, Decoration, GlslStd450Op, StorageClass};
+use emu_spirv::spv::{BuiltIn, Decoration, GlslStd450Op, StorageClass};
 
 use super::barycentrics::{self, interpolate_at};
 use crate::emit::Emitter;
@@ -182,9 +182,7 @@ fn end_empty_waves(emitter: &mut Emitter<'_, '_>, helper: Id) {
         let live = emitter.spirv.logical_not(helper);
         let any_live = if emitter.schedule.natures & nature::QUAD == 0 { live } else { emitter.quad_any(live) };
         let empty = emitter.spirv.logical_not(any_live);
-        let (_, after) = emitter.begin_if(empty);
-        emitter.spirv.op_void(spv::Op::Return, &[]);
-        emitter.end_if(after);
+        emitter.return_if(empty);
     }
 }
 
@@ -202,7 +200,11 @@ fn launch_value(lifter: &mut Lifter<'_, '_>, input: u32, axis: u32) -> Value {
     match input {
         ..7 => b.op_with(Op::Input, BARYCENTRIC + 4 * input + axis, &[]),
         7 => Value::ZERO,
-        8..11 => position(b, input - 8),
+        8 | 9 => {
+            let coordinate = position(b, input - 8);
+            place_in_pixel(lifter, coordinate)
+        }
+        10 => position(b, 2),
         11 => {
             let reciprocal = position(b, 3);
             b.fdiv(1.0, reciprocal)
@@ -223,7 +225,12 @@ fn launch_value(lifter: &mut Lifter<'_, '_>, input: u32, axis: u32) -> Value {
             let (sample, layer) = (b.shl(sample, 8), b.shl(layer, 16));
             b.or(sample, layer)
         }
-        14 => b.built_in(BuiltIn::SampleMask),
+        14 => {
+            if job.flag(reg::DB_SHADER_CONTROL::PRE_SHADER_DEPTH_COVERAGE_ENABLE) {
+                job.approximate(lifter.program.stage, 0, "the coverage includes samples that fail the depth test");
+            }
+            b.built_in(BuiltIn::SampleMask)
+        }
         _ => {
             let [x, y] = [0, 1].map(|axis| {
                 let coordinate = position(b, axis);
@@ -234,6 +241,21 @@ fn launch_value(lifter: &mut Lifter<'_, '_>, input: u32, axis: u32) -> Value {
             b.or(x, y)
         }
     }
+}
+
+/// The guest's x or y of a pixel. The host's is the centre, or the sample's place when each sample is shaded.
+fn place_in_pixel(lifter: &mut Lifter<'_, '_>, coordinate: Value) -> Value {
+    use reg::SPI_BARYC_CNTL::{POS_FLOAT_LOCATION, POS_FLOAT_ULC};
+    let (b, job) = (&mut *lifter.b, &mut *lifter.job);
+    let (at_corner, location) = (job.flag(POS_FLOAT_ULC), job.field(POS_FLOAT_LOCATION));
+    if location == 1 && job.flag(reg::PA_SC_AA_CONFIG::MSAA_NUM_SAMPLES) {
+        job.approximate(lifter.program.stage, 0, "a pixel's position is not moved to its centroid");
+    }
+    if at_corner || location == 0 && job.flag(reg::DB_EQAA::PS_ITER_SAMPLES) {
+        let corner = b.op(Op::Floor, &[coordinate]);
+        return if at_corner { corner } else { b.fadd(corner, 0.5) };
+    }
+    coordinate
 }
 
 /// A bit for each location whose parameter the shader takes the whole part of, just as it was interpolated.

@@ -3,6 +3,7 @@
 //! Elsewhere a parameter is `p0 + i * p10 + j * p20`. A host without barycentrics does not tell the triangle, so the
 //! first three pixels of the quad stand in for it: the formula gives the same for any triangle in the same plane.
 
+use emu_guest::Field;
 use emu_guest::reg::{self, SPI_INTERP_CONTROL_0 as sprite, SPI_PS_INPUT_CNTL_0 as control};
 use emu_isa::{Interp, Op as Guest};
 use emu_spirv::spv::BuiltIn;
@@ -75,7 +76,10 @@ impl Inputs {
             return Err(unsupported("modifiers on 16-bit interpolation"));
         }
         self.computes_barycentrics = true;
-        let corners = self.corners(lifter, step, None)?.map(|pair| half_to_float(lifter.b, pair, step.high.into()));
+        let corners = match default_half(lifter, step) {
+            Some(value) => [value; 3],
+            None => self.corners(lifter, step, None)?.map(|pair| half_to_float(lifter.b, pair, step.high.into())),
+        };
         let [p0, p10, p20] = differences(lifter.b, corners);
         let [along, other, old] =
             [lifter.inst.src[0], lifter.inst.src[2], lifter.inst.dst].map(|source| lifter.dword(source, 0));
@@ -104,15 +108,27 @@ impl Inputs {
         let location = job.field(control::OFFSET.plus(attribute));
         let flat = job.flag(control::FLAT_SHADE.plus(attribute));
         if location >= job.parameter_count() {
-            // One bit of the default gives x, y and z, and the other w.
-            let one = job.field(control::DEFAULT_VAL.plus(attribute)) >> u32::from(step.channel != 3) & 1;
-            return lifter.b.constant(one * 1f32.to_bits());
+            return default(lifter, control::DEFAULT_VAL, step);
         }
         let mode = if flat { FLAT } else { mode };
         self.modes[location as usize] |= 1 << mode;
         let vector = lifter.b.op_with(Op::Inputs, PARAMETER + 32 * mode + location, &[]);
         lifter.b.extract(vector, step.channel.into())
     }
+}
+
+/// One bit of the default in a field gives x, y and z, and the other w.
+fn default(lifter: &mut Lifter<'_, '_>, field: Field, step: Interp) -> Value {
+    let one = lifter.job.field(field.plus(u32::from(step.attribute) % 32)) >> u32::from(step.channel != 3) & 1;
+    lifter.b.constant(one * 1f32.to_bits())
+}
+
+/// The default of one half of a 16-bit attribute, if that takes its default.
+fn default_half(lifter: &mut Lifter<'_, '_>, step: Interp) -> Option<Value> {
+    let (attribute, job) = (u32::from(step.attribute) % 32, &mut *lifter.job);
+    let is_missing = job.field(control::OFFSET.plus(attribute)) >= job.parameter_count();
+    let applies = is_missing || step.high && job.flag(control::USE_DEFAULT_ATTR1.plus(attribute));
+    applies.then(|| default(lifter, if step.high { control::DEFAULT_VAL_ATTR1 } else { control::DEFAULT_VAL }, step))
 }
 
 /// What replaces a channel of an attribute in a point sprite.

@@ -15,7 +15,7 @@ use self::exports::Exports;
 use self::inputs::Inputs;
 use super::{Abi, Shape};
 use crate::emit::Emitter;
-use crate::error::Result;
+use crate::error::{Result, unsupported};
 use crate::ir::{Builder, Op, Value};
 use crate::job::Job;
 use crate::lift::Lifter;
@@ -42,6 +42,10 @@ impl Abi for Pixel {
     }
 
     fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
+        let unusual = reg::SPI_PS_IN_CONTROL::PARAM_GEN.mask() | reg::SPI_PS_IN_CONTROL::NUM_PRIM_INTERP.mask();
+        if lifter.job.register(reg::SPI_PS_IN_CONTROL, unusual) != 0 {
+            return Err(unsupported("generated parameters (PARAM_GEN), or those of a primitive (NUM_PRIM_INTERP)"));
+        }
         let sgpr = lifter.load_user_data();
         // The primitive mask, then the wave count and the scratch offset, whichever are enabled.
         lifter.pass_scalars(sgpr, [Value::ZERO; 3]);

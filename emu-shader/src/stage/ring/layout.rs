@@ -23,11 +23,24 @@ pub enum Ring {
     Emitted,
     /// No memory of the guest's: four launch values for each vertex, from a generated stage.
     Launch,
+    /// The buffers of stream-out. Their addresses count from the start of one vertex.
+    Streamed0,
+    Streamed1,
+    Streamed2,
+    Streamed3,
 }
 
 impl Ring {
+    pub const STREAMED: [Self; 4] = [Self::Streamed0, Self::Streamed1, Self::Streamed2, Self::Streamed3];
+
     pub fn of(immediate: u32) -> Self {
-        [Self::Lds, Self::OffChip, Self::Factors, Self::Exported, Self::Emitted, Self::Launch][immediate as usize]
+        let others = [Self::Lds, Self::OffChip, Self::Factors, Self::Exported, Self::Emitted, Self::Launch];
+        others.get(immediate as usize).copied().unwrap_or_else(|| Self::STREAMED[immediate as usize - others.len()])
+    }
+
+    /// The number of its stream-out buffer, if it is one.
+    pub fn streamed(self) -> Option<u32> {
+        (self as u32).checked_sub(Self::Streamed0 as u32)
     }
 }
 

@@ -1,9 +1,11 @@
 //! Tells a ring access from any other: its address comes from a launch value that locates the ring.
 
 use super::Ring;
+use crate::error::{Result, unsupported};
 use crate::ir::{Builder, Op, Value, nature};
 use crate::lift::Lifter;
 use crate::stage::interface::input;
+use crate::stage::stream_out;
 
 /// What the lifter knows of a stage's rings.
 #[derive(Default)]
@@ -14,8 +16,17 @@ pub(crate) struct Tags {
     pub lds: Option<[Ring; 2]>,
     /// The address of the first emitted dword, and the shift from bytes to such dwords.
     pub(in crate::stage) emitted: (u32, u32),
-    /// An atomic has been done on a ring, which has no translation.
-    pub has_atomic: bool,
+    /// With several streams, the low half of the address at which the first one's dwords begin.
+    pub(in crate::stage) first_stream: Option<Value>,
+    /// The address in the V# of the latest access.
+    pub(in crate::stage) base: Option<[Value; 2]>,
+    /// Its low half, for the latest access to what a geometry shader emits.
+    pub(in crate::stage) emitted_base: Option<Value>,
+    /// The least and greatest tessellation factor, where they are not the host's own.
+    pub(in crate::stage) factor_range: Option<[Value; 2]>,
+    pub(in crate::stage) streamed: Vec<stream_out::Store>,
+    /// What has been done to a ring that has no translation.
+    pub refusal: Option<&'static str>,
     /// By value, as far as they have been looked at.
     of: Vec<Option<Ring>>,
 }
@@ -50,9 +61,29 @@ impl Lifter<'_, '_> {
         Some(ring)
     }
 
+    /// What the address in a V# adds to an access of a ring. Only the streams of a geometry shader differ in it.
+    pub fn ring_origin(&mut self, ring: Ring, base: [Value; 2]) -> Result<u32> {
+        self.rings.base = Some(base);
+        if ring != Ring::Emitted {
+            return Ok(0);
+        }
+        self.rings.emitted_base = Some(base[0]);
+        let Some(first) = self.rings.first_stream else { return Ok(0) };
+        let distance = self.b.sub(base[0], first);
+        if !self.b.is_planned(distance) {
+            self.wait_for_loops(&[distance])?;
+            return Err(unsupported("a stream whose place the GPU computes"));
+        }
+        // A stream holds the dwords of 64 primitives, and an address here counts those of 16.
+        Ok(self.job.guard(self.b, distance, u32::MAX)? / 4)
+    }
+
     /// Loads up to 16 bytes, dword by dword.
     pub fn ring_load(&mut self, ring: Ring, address: Value, bytes: u32) -> [Value; 4] {
         let mut dwords = [Value::ZERO; 4];
+        if ring.streamed().is_some() {
+            self.rings.refusal = Some("a load from a stream-out buffer, or a store of less than a dword to one");
+        }
         for (index, dword) in (0..bytes.div_ceil(4)).zip(&mut dwords) {
             let args = [self.active, self.ring_address(ring, address, index), self.b.lane_id()];
             *dword = self.b.op_with(Op::RingLoad, ring as u32, &args);
@@ -77,7 +108,17 @@ impl Lifter<'_, '_> {
                 let difference = b.and(difference, field);
                 dword = b.xor(old, difference);
             }
-            let args = [mask, self.ring_address(ring, address, index), self.b.lane_id(), dword];
+            let address = self.ring_address(ring, address, index);
+            if let Some(buffer) = ring.streamed() {
+                self.stream(buffer, mask, address, dword);
+                continue;
+            } else if let (Ring::Factors, Some([least, most])) = (ring, self.rings.factor_range) {
+                // A factor that is not above 0 culls its patch.
+                let kept = self.b.op(Op::FLt, &[Value::ZERO, dword]);
+                let clamped = self.b.op(Op::FClamp, &[dword, least, most]);
+                dword = self.b.select(kept, clamped, dword);
+            }
+            let args = [mask, address, self.b.lane_id(), dword];
             self.b.op_with(Op::RingStore, ring as u32, &args);
         }
     }

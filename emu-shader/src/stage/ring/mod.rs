@@ -269,11 +269,11 @@ impl Rings {
     }
 }
 
-/// An address that depends on nothing but where the rings are.
+/// The first lane's address, if that depends on nothing but where the rings are.
 pub(super) fn fixed_address(function: &Function, address: Value) -> Option<u32> {
     fn within(function: &Function, value: Value, depth: u32) -> Option<u32> {
         let inst = &function[value];
-        if inst.op == Op::Const || function.possible_bits(value) == 0 && !inst.has(flag::BOOL) {
+        if matches!(inst.op, Op::Const | Op::LaneId) || function.possible_bits(value) == 0 && !inst.has(flag::BOOL) {
             return Some(function.as_const(value).unwrap_or(0));
         }
         let mut args = [0; 3];
@@ -282,7 +282,7 @@ pub(super) fn fixed_address(function: &Function, address: Value) -> Option<u32> 
         }
         evaluate(inst.op, args)
     }
-    within(function, address, 10)
+    within(function, address, 12)
 }
 
 /// The simplest way to the cells of one bank, given each lane, address and cell in the order of the addresses.

@@ -14,7 +14,8 @@ pub(crate) const HASH_SHIFT: u32 = 10;
 /// The page's number; the bytes of it that are mapped; and both halves of the device address that its start would have.
 ///
 /// The second dword has the complement of the first byte's offset, and above that the last byte's. It is 0 in a free
-/// entry, which so contains no address.
+/// entry, which so contains no address. A free entry has some mapped device address, since lavapipe may load from a
+/// uniform pointer in a branch that no invocation takes.
 pub type Entry = [u32; 4];
 
 /// Guest memory that lies in one piece on the device. Both addresses have the same remainder by 8, and the
@@ -36,7 +37,8 @@ pub fn build(mappings: &[Mapping]) -> Vec<Entry> {
         mapping.address >> PAGE_BITS..if mapping.size == 0 { 0 } else { end.div_ceil(1 << PAGE_BITS) }
     };
     let used: usize = mappings.iter().map(|mapping| pages(mapping).count()).sum();
-    let mut table = vec![Entry::default(); (2 * used).next_power_of_two()];
+    let spare = mappings.iter().max_by_key(|mapping| mapping.size).map_or(0, |mapping| mapping.device_address & !3);
+    let mut table = vec![[0, 0, spare as u32, (spare >> 32) as u32]; (2 * used).next_power_of_two()];
     let last = table.len() - 1;
     for mapping in mappings {
         for page in pages(mapping) {

@@ -9,7 +9,7 @@ use super::masks::writes_exec;
 use super::{Lifter, Reg};
 use crate::error::{Result, past_limit};
 use crate::flow::{Condition, Discovery, Graph, Location, Next, Node, Steer, Structurizer};
-use crate::ir::{Block, Builder, Dominators, Exit, Merge, Op, Projection, Value, flag};
+use crate::ir::{Block, Builder, Dominators, Exit, Merge, Op, Projection, Value};
 use crate::job::Job;
 use crate::limits::{JUMP_ROUNDS, VALUES};
 use crate::passes::remove_needless_phis;
@@ -69,6 +69,8 @@ struct Walk {
     also_written: RegSet,
     /// The register file at the header of each open loop.
     headers: Vec<(Block, Vec<Value>)>,
+    /// The headers, in order, of the loops that an emptied quad may never leave.
+    traps: Vec<Block>,
     phis: Vec<(Value, Reg)>,
     /// By header: the scalar registers, and the lanes of vector registers, that its loop leaves as it found them.
     unchanged: FxHashSet<(Block, Reg, Option<u32>)>,
@@ -234,23 +236,18 @@ impl<'a, 'j> Lifter<'a, 'j> {
         }
     }
 
-    fn condition(&mut self, condition: Condition, in_loop: bool) -> Value {
+    fn condition(&mut self, condition: Condition, may_trap: bool) -> Value {
         let mask = match condition {
             Condition::Scc => return self.get(Reg::SCC),
             Condition::Equals(steer, number) => return self.b.eq(self.get(Reg::steer(steer)), number),
             Condition::AnyVcc => self.read_mask(Operand::Sgpr(sreg::VCC_LO)),
             Condition::AnyExec => self.exec(),
         };
-        // LLVM tests a uniform condition as `exec & condition`, and such a loop never ends once EXEC is empty. A discard
-        // empties a quad long before it empties the guest's wave, so the quad follows the pixels that it cannot see.
-        if in_loop && matches!((self.shape, condition), (Shape::Quad, Condition::AnyVcc)) {
-            let exec = self.exec();
-            if let Some([first, second]) = self.b.match_op(mask, Op::BoolAnd)
-                && let Some(other) = (first == exec).then_some(second).or((second == exec).then_some(first))
-                && self.b[other].has(flag::UNIFORM)
-            {
-                return other;
-            }
+        if may_trap
+            && condition == Condition::AnyVcc
+            && let Some(uniform) = self.uniform_beside_exec(mask)
+        {
+            return uniform;
         }
         self.b.any(mask)
     }
@@ -286,6 +283,7 @@ impl Walk {
         self.last_edge.clear();
         self.last_edge.resize(nodes.len(), NO_EDGE);
         self.phis.clear();
+        self.traps.clear();
         self.missed_write = false;
         self.find_written(lifter, nodes);
         lifter.launch(abi)?;
@@ -293,13 +291,16 @@ impl Walk {
             if block != Block::ENTRY && !self.enter(lifter, block, node) {
                 continue;
             }
+            if matches!(node.merge, Merge::Loop(_)) && lifter.may_trap_empty_quad(nodes, block) {
+                self.traps.push(block);
+            }
             let found_before = std::mem::take(&mut lifter.found_code);
             lifter.code(node, abi).inspect_err(|_| lifter.found_code |= found_before)?;
             let exit = match node.next {
                 _ if std::mem::take(&mut lifter.ended) || lifter.found_code && !node.steps_over_call => Exit::Return,
                 Next::End => abi.end(lifter).map(|()| Exit::Return)?,
                 Next::Goto(target) => Exit::Goto(Block(target)),
-                Next::Branch(condition, targets) => match lifter.condition(condition, !self.headers.is_empty()) {
+                Next::Branch(condition, targets) => match lifter.condition(condition, self.may_trap()) {
                     Value::TRUE => Exit::Goto(Block(targets[0])),
                     Value::FALSE | Value::UNDEF => Exit::Goto(Block(targets[1])),
                     condition => Exit::Branch(condition, targets.map(Block)),
@@ -320,6 +321,10 @@ impl Walk {
         }
         lifter.b.finish_projections();
         Ok(())
+    }
+
+    fn may_trap(&self) -> bool {
+        self.headers.last().is_some_and(|(header, _)| self.traps.binary_search(header).is_ok())
     }
 
     fn find_written(&mut self, lifter: &Lifter<'_, '_>, nodes: &[Node]) {

@@ -4,6 +4,7 @@ mod alu;
 mod blocks;
 mod control;
 mod elected;
+mod emptied;
 mod image;
 mod jumps;
 mod lanes;

@@ -3,6 +3,7 @@
 use emu_guest::reg;
 use emu_shader::HostStage::{self, Geometry, Mesh, TessControl, TessEvaluation, Vertex};
 use emu_shader::{Error, ErrorKind, Host, Options, StageLimits, Translator};
+use gcn2vk::emulator::{Emulator, Translation};
 use gcn2vk::translation::GuestState;
 use gcn2vk_capture::{Capture, Command};
 
@@ -13,6 +14,7 @@ const NGG: [&str; 3] = [
     "geometry/point_sprites.gfx10-llvm-w64",
     "field/two-piece-ngg.gfx10-w32",
 ];
+const STREAMS: &str = "stages/streamed_particles.gfx7-aco";
 
 fn stages(name: &str, host: &Host, registers: &[(u32, u32)]) -> Result<Vec<HostStage>, Error> {
     let mut capture = Capture::load(bundled(name)).unwrap();
@@ -85,5 +87,57 @@ fn both_ngg_routes_pass_with_subgroups_of_four() {
         let output = command.output().unwrap();
         let stdout = String::from_utf8_lossy(&output.stdout);
         assert!(output.status.success() && stdout.contains("3 passed"), "{options:?}\n{stdout}");
+    }
+}
+
+#[test]
+fn stream_out_needs_the_feature_and_a_vertex_that_fits() {
+    let host = |stream_out_stride| Host {
+        stage_limits: StageLimits { stream_out_stride, ..Host::desktop(32).stage_limits },
+        ..Host::desktop(32)
+    };
+    let error = |stride, registers: &[(u32, u32)]| stages(STREAMS, &host(stride), registers).unwrap_err().to_string();
+    assert_eq!(stages("field/stream-out.gfx7", &host(8), &[]).unwrap(), [Vertex]);
+    assert!(error(0, &[]).contains("lacks transform feedback"));
+    assert!(error(16, &[]).contains("more than 16 bytes of a vertex"));
+    assert!(error(512, &[(reg::VGT_STRMOUT_VTX_STRIDE_0, 3)]).contains("past the end of a vertex"));
+    assert!(error(512, &[(reg::VGT_GS_OUT_PRIM_TYPE, 2)]).contains("several streams of lines or triangles"));
+    assert!(stages(STREAMS, &host(0), &[(reg::VGT_STRMOUT_CONFIG, 0)]).is_ok());
+}
+
+/// NVIDIA's driver refuses the pipeline otherwise.
+#[test]
+fn private_lds_is_paged_to_fit_the_host() {
+    let emulator = Emulator::validating().unwrap();
+    let stage_limits = StageLimits { private_bytes: 2048, ..emulator.host().stage_limits };
+    let translation = Translation { host: Some(Host { stage_limits, ..emulator.host() }), ..Translation::default() };
+    for name in ["stages/counted_points.gfx10-aco-w32", "geometry/cube_layered.gfx10-llvm-w64"] {
+        let capture = Capture::load(bundled(name)).unwrap();
+        let outcome = emulator.run_with(&capture, &translation).unwrap();
+        outcome.check(&capture).unwrap();
+        assert!(outcome.shaders[0].approximations.iter().any(|it| it.reason.contains("only 2048 bytes")), "{name}");
+    }
+}
+
+/// Each fails as it is, and passes once the instructions that LLVM got wrong are put right.
+#[test]
+fn miscompiled_pixel_shaders_pass_once_they_are_mended() {
+    let mends: [(&str, &[(u32, u32)]); 2] = [
+        // s_xor_b32 s15, condition, exec_lo becomes s_andn2_b32 s15, exec_lo, condition.
+        ("random_frag_7140.gfx10-llvm-w32", &[(0x890f_7e00, 0x8a0f_007e), (0x890f_7e6a, 0x8a0f_6a7e)]),
+        // v_mul_hi_i32_i24 v6, -1, v5 becomes v_mov_b32 v6, v5, whose top bit is all that is read.
+        ("random_partial_7112.gfx10-llvm-w64", &[(0x140c_0ac1, 0x7e0c_0305)]),
+    ];
+    let emulator = Emulator::validating().unwrap();
+    for (name, words) in mends {
+        let mut capture = Capture::load(bundled("../miscompiled").join(name)).unwrap();
+        assert!(emulator.run(&capture).unwrap().check(&capture).is_err(), "{name}");
+        let address = u64::from(capture.register(reg::SPI_SHADER_PGM_LO_PS)) << 8;
+        let code = capture.memory.iter_mut().find(|region| region.range(address, 4).is_some()).unwrap();
+        for word in code.bytes.as_chunks_mut().0 {
+            let mend = words.iter().find(|(wrong, _)| wrong.to_le_bytes() == *word);
+            *word = mend.map_or(*word, |(_, right)| right.to_le_bytes());
+        }
+        emulator.run(&capture).unwrap().check(&capture).unwrap();
     }
 }

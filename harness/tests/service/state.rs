@@ -115,3 +115,23 @@ fn random_state_is_drawn_or_refused_without_a_validation_message() {
         assert!(drawn > 100, "only {drawn} were drawn");
     });
 }
+
+#[test]
+fn switches_that_vulkan_lacks_are_refused_by_name() {
+    let switches = [
+        ("USE_VTX_KILL_FLAG", reg::PA_CL_VS_OUT_CNTL::USE_VTX_KILL_FLAG, 1),
+        ("OVER_RAST_ENABLE", reg::PA_SC_CONSERVATIVE_RASTERIZATION_CNTL::OVER_RAST_ENABLE, 1),
+        ("DEPTH_COPY", reg::DB_RENDER_CONTROL::DEPTH_COPY, 1),
+        ("PA_SC_CLIPRECT_RULE", reg::PA_SC_CLIPRECT_RULE::CLIP_RULE, 0x5555),
+        ("PARAM_GEN", reg::SPI_PS_IN_CONTROL::PARAM_GEN, 1),
+        ("GS_FAST_LAUNCH", reg::VGT_SHADER_STAGES_EN::GS_FAST_LAUNCH, 1),
+    ];
+    with_service(&[], |_, service| {
+        for (name, field, value) in switches {
+            let mut state = GuestState::new(&load("graphics/textured_triangle.gfx10-aco-w32"));
+            state.registers.set_field(field, value);
+            let error = state.prepare(&mut service.context(state.isa), Wait::Forever).err().expect(name).to_string();
+            assert!(error.contains(name), "{error}");
+        }
+    });
+}

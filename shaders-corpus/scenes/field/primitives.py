@@ -1,4 +1,4 @@
-"""Vertex work that Vulkan does otherwise or not at all: quads, rectangles, stream-out and indirect draws."""
+"""Work that Vulkan does otherwise or not at all: quads, rectangles, stream-out and indirect commands."""
 
 import numpy as np
 from assemble import GFX7, QUAD, RECT_LIST, Capture, Image, case, clip_space, colour_shader, corners, paint, words
@@ -7,7 +7,7 @@ from guest_code import passthrough
 
 BOXES = [(1, 2, 8, 4), (12, 1, 4, 14), (19, 7, 11, 8)]
 TRIANGLE_LIST, TRIANGLE_STRIP, QUAD_LIST = 4, 6, 19
-VTE_CNTL, CLIP_CNTL, DRAW_INDIRECT = 0xA206, 0xA204, 0xC3FF
+VTE_CNTL, CLIP_CNTL, DISPATCH_INDIRECT, DRAW_INDIRECT = 0xA206, 0xA204, 0xC3FE, 0xC3FF
 
 
 def draw(
@@ -118,3 +118,22 @@ def stream_out(c: Capture) -> None:
     )
     c.registers[0x2C4B] |= 1 << 12 | 2 << 8
     c.registers |= {0xA2E5: 1, 0xA2E6: 2, 0xA2B8: len(final) - 1, 0xA2B9: 2, 0xA2BB: skipped}
+
+
+@case("an indirect dispatch that counts threads and starts at its second workgroup; its SGPRs get the dimensions")
+def indirect_dispatch(c: Capture) -> None:
+    threads, final = 150, np.full((256, 2), 0xCDCDCDCD, np.uint32)
+    final[64:threads] = np.column_stack([np.arange(64, threads), np.full(threads - 64, threads + 2)])
+    program = c.program("""
+        s_lshl_b32 s7, s7, 6
+        v_add_nc_u32 v0, s7, v0
+        s_add_u32 s4, s4, s5
+        s_add_u32 s4, s4, s6
+        v_mov_b32 v1, s4
+        buffer_store_dwordx2 v[0:1], v0, s[0:3], 0 idxen
+        s_endpgm
+    """)
+    c.dispatch(program, [*c.buffer(c.output(final), len(final), 8), 77, 77, 77])
+    c.registers |= {0x2E04: 1, DISPATCH_INDIRECT: 1 << 31 | 0x244}
+    initiator = int(c.command["initiator"], 16) & ~4 | 1 << 5
+    c.command |= {"initiator": f"{initiator:#010x}", "indirect": hex(c.memory(words([threads, 1, 1])))}

@@ -112,11 +112,8 @@ def on_chip_geometry(c: Capture) -> None:
     c.registers |= {0xA2AB: 9, 0xA2AC: 24, 0xA2D7: 6}
 
 
-@case(
-    "fault 52: tessellation on chip; strides come from constants, and the hull shader leaves its points in place", GFX7
-)
-def on_chip_tessellation(c: Capture) -> None:
-    target, records = boxes(c)
+def tessellate_on_chip(c: Capture, target: Image, records: list[int], factor: str = "v_mov_b32 v3, 2.0") -> None:
+    """Draws a quad patch over each box. `factor` puts all its factors in v3, given its number in v0."""
     strides = c.constants(words([48, 3072, 32]))  # of a point; the place and the stride of the patch constants
     local = f"""
         {FETCH_BOX.format(index="v0", buffer="s[0:3]")}
@@ -140,7 +137,7 @@ def on_chip_tessellation(c: Capture) -> None:
         v_and_b32 v2, 0xff, v1
         {addresses}
         v_mul_u32_u24 v2, 24, v2
-        v_mov_b32 v3, 2.0
+        {factor}
         s_mov_b32 s9, 0
     next:                                   ; a loop moves the colour to the patch constants
         v_add_nc_u32 v14, s9, v12
@@ -172,6 +169,27 @@ def on_chip_tessellation(c: Capture) -> None:
         0xA2DB: 2 | 2 << 5,
         0x2C4A: c.registers[0x2C4A] | 2 << 24,
     }
+
+
+@case(
+    "fault 52: tessellation on chip; strides come from constants, and the hull shader leaves its points in place", GFX7
+)
+def on_chip_tessellation(c: Capture) -> None:
+    tessellate_on_chip(c, *boxes(c))
+
+
+@case("the tessellator clamps factors of 20 and 1 to the range from 2 to 4, and still culls at 0", GFX7)
+def tessellation_range(c: Capture) -> None:
+    target, final = c.canvas()
+    places, colours = np.array([(1, 1, 8, 12), (13, 2, 6, 10), (22, 3, 8, 8)]), c.rng.integers(60, 256, (3, 4))
+    for (x, y, width, height), colour, parts in zip(places, colours, [4, 2], strict=False):
+        final[y : y + height + 1 : height // parts, x : x + width + 1 : width // parts] = colour
+    c.expect(target, final, "u8", abs=1)
+    edges = [clip_space(target, corners(box)[[0, 3]] + 0.5).ravel() for box in places]
+    records = c.array(np.hstack([edges, colours / 255]).astype(np.float32))
+    factor = "v_lshlrev_b32 v3, 3, v0\nv_mov_b32 v4, 0x114\nv_bfe_u32 v3, v4, v3, 8\nv_cvt_f32_u32 v3, v3"
+    tessellate_on_chip(c, target, records, factor)
+    c.registers |= {0xA2DB: 2} | dict(zip([0xA286, 0xA287], words(4.0, 2.0).tolist(), strict=True))  # as points
 
 
 @case("fault 53: an NGG geometry program in two pieces, joined by s_setpc_b64", GFX10)

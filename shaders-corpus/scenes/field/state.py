@@ -346,3 +346,116 @@ def exports_follow_registers(c: Capture) -> None:
     final[:], depths[:] = colour, 0.25
     c.expect(target, final, "u8", abs=1)
     c.expect(depth, depths, "f32", abs=1e-6)
+
+
+@case("two of the four clip rectangles narrow the scissors", TARGETS)
+def clip_rectangles(c: Capture) -> None:
+    target, final = c.canvas()
+    (colour,) = draw_boxes(c, target, [(0, 0, 32, 16)])
+    c.registers |= {0xA083: 0xCC00, 0xA086: 3 | 2 << 16, 0xA087: 20 | 15 << 16, 0xA08A: 7, 0xA08B: 30 | 9 << 16}
+    c.registers[0xA085] = 1 | 1 << 16
+    final[2:9, 7:20] = colour
+    c.expect(target, final, "u8", abs=1)
+
+
+@case("a pixel's position is that of its upper left corner", TARGETS)
+def position_at_corner(c: Capture) -> None:
+    target, final = c.canvas()
+    pixel = f"v_mul_f32 v4, {8 / 255}, v2\nv_mul_f32 v5, {8 / 255}, v3\nv_mov_b32 v6, 0\nv_mov_b32 v7, 0{EXPORT_HALVES}"
+    draw(c, target, corners((0, 0, 32, 16))[QUAD], np.zeros((6, 4), np.uint8), pixel=pixel)
+    c.registers |= dict.fromkeys([0xA1B3, 0xA1B4], 0x302) | {0xA1B8: 0x1100000}
+    final[..., 1], final[..., 0], final[..., 2:] = *(8 * np.mgrid[:16, :32]), 0
+    c.expect(target, final, "u8", abs=1)
+
+
+@case("exported point sizes of 1 and 12 are clamped to the range from 2 to 6", GFX7)
+def point_size_range(c: Capture) -> None:
+    target, final = c.canvas()
+    colours, centres = c.rng.integers(60, 256, (3, 4), np.uint8), np.array([(4, 5), (13, 8), (25, 7)])
+    draw(c, target, centres, colours, primitive=1)
+    sizes = """
+        v_mov_b32 v1, 0xc0401
+        v_lshlrev_b32 v2, 3, v0
+        v_bfe_u32 v1, v1, v2, 8
+        v_cvt_f32_u32 v1, v1
+        exp pos1 v1, off, off, off
+    """
+    c.registers |= {0x2C48: c.program(sizes + vertex_shader(c)).address >> 8, 0xA1C3: 0x44}
+    c.registers |= {0xA207: 1 << 16 | 1 << 21, 0xA281: 8 * 2 | 8 * 6 << 16}
+    for (x, y), colour, half in zip(centres, colours, [1, 2, 3], strict=True):
+        final[y - half : y + half, x - half : x + half] = colour
+    c.expect(target, final, "u8", abs=1)
+
+
+@case("a pixel loop on EXEC and a uniform flag ends when EXEC is empty, in a shader that may discard", TARGETS)
+def loop_until_exec_is_empty(c: Capture) -> None:
+    target, final = c.canvas()
+    pixel = f"""
+        s_mov_bN S[4], EXEC
+        v_cvt_u32_f32 v2, v2
+        v_mov_b32 v4, 0
+    again:
+        v_add_f32 v4, {4 / 255}, v4
+        v_add_nc_u32 v2, -1, v2
+        v_cmp_le_i32 VCC, 0, v2
+        s_and_bN EXEC, EXEC, VCC
+        v_cmp_ne_u32 VCC, s0, 0
+        s_cbranch_vccnz again
+        s_mov_bN EXEC, S[4]
+        v_mov_b32 v5, 0
+        v_mov_b32 v6, 0
+        v_mov_b32 v7, 0
+        {EXPORT_HALVES}
+    """
+    draw(c, target, corners((0, 0, 32, 16))[QUAD], np.zeros((6, 4), np.uint8), pixel=pixel)
+    c.registers |= dict.fromkeys([0xA1B3, 0xA1B4], 0x102) | {0xA203: 0x50, 0x2C0B: 1 << 1, 0x2C0C: 1}
+    final[..., 0], final[..., 1:] = 4 * np.arange(1, 33), 0
+    c.expect(target, final, "u8", abs=1)
+
+
+@case("16-bit attributes that the vertex stage does not export take each half's own default", GFX10[:1])
+def half_defaults(c: Capture) -> None:
+    target, final = c.canvas()
+    steps = [
+        f"v_interp_p1ll_f16 v8, v0, attr0.{channel} {half}\nv_interp_p2_f16 v8, v1, attr0.{channel}, v8 {half}\n"
+        f"v_cvt_f32_f16 v{4 + i}, v8\n"
+        for i, (channel, half) in enumerate([("x", ""), ("w", ""), ("x", "high"), ("w", "high")])
+    ]
+    pixel = "s_mov_b32 m0, s0\n" + "".join(steps) + EXPORT_HALVES
+    draw(c, target, corners((0, 0, 32, 16))[QUAD], np.zeros((6, 4), np.uint8), pixel=pixel)
+    c.registers[0xA191] = 0x20 | 1 << 8 | 1 << 19 | 1 << 20 | 2 << 21 | 3 << 24
+    final[:] = (0, 255, 255, 0)
+    c.expect(target, final, "u8", abs=1)
+
+
+@case("a uniform loop that tests `exec & condition` ends, though a discard has left a quad none of its pixels", TARGETS)
+def loop_after_discard(c: Capture) -> None:
+    target, final = c.canvas()
+    pixel = f"""
+        s_mov_bN S[4], EXEC
+        v_mov_b32 v4, 0
+        v_cvt_u32_f32 v2, v2
+        v_and_b32 v3, 1, v2
+        v_cmp_eq_u32 VCC, 1, v3             ; odd columns take the branch, where every other one is discarded
+        s_and_saveexec_bN S[6], VCC
+        v_and_b32 v3, 2, v2
+        v_cmp_eq_u32 VCC, 2, v3
+        s_andn2_bN S[4], S[4], VCC
+        s_and_bN EXEC, EXEC, S[4]
+    again:
+        v_add_f32 v4, {40 / 255}, v4
+        s_sub_u32 s0, s0, 1
+        s_cmp_eq_u32 s0, 0
+        s_cselect_bN S[8], -1, 0
+        s_and_bN VCC, EXEC, S[8]
+        s_cbranch_vccz again
+        s_mov_bN EXEC, S[4]
+        v_cvt_f32_u32 v5, s0
+        v_mov_b32 v6, 0
+        v_mov_b32 v7, 0
+        {EXPORT_HALVES}
+    """
+    draw(c, target, corners((0, 0, 32, 16))[QUAD], np.zeros((6, 4), np.uint8), pixel=pixel)
+    c.registers |= dict.fromkeys([0xA1B3, 0xA1B4], 0x102) | {0xA203: 0x50, 0x2C0B: 1 << 1, 0x2C0C: 3}
+    final[:, 0::2], final[:, 1::4] = 0, (120, 0, 0, 0)
+    c.expect(target, final, "u8", abs=1)

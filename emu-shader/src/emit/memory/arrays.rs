@@ -53,7 +53,10 @@ struct Array {
 impl Array {
     fn home(self, request: &Request<'_>, variable: Id, storage: StorageClass, first: Option<Id>) -> Home {
         let pages = self.pages.map(|pages| pages.function(request.op.is(nature::EFFECT)));
-        Home::Array { array: Dwords { variable, storage, first, pages }, dump: self.has_spares.then_some(self.bytes + DUMP) }
+        Home::Array {
+            array: Dwords { variable, storage, first, pages },
+            dump: self.has_spares.then_some(self.bytes + DUMP),
+        }
     }
 }
 

@@ -150,8 +150,9 @@ impl Emitter<'_, '_> {
                 spirv.break_if(done, &[entry, last, free]);
                 Exit::Continue(vec![next])
             });
-            let (halves, distance) =
-                ([2, 3].map(|part| spirv.extract(found[0], &[part])), spirv.u_convert(long, offset));
+            let halves = [2, 3].map(|part| spirv.extract(found[0], &[part]));
+            let distance = spirv.select(found[2], zero, offset);
+            let distance = spirv.u_convert(long, distance);
             let (start, end) = (join(spirv, halves), spirv.i_add(found[1], one));
             let (device, left) = (spirv.i_add(start, distance), spirv.i_sub(end, offset));
             let room = spirv.select(found[2], zero, left);
@@ -215,23 +216,24 @@ impl Emitter<'_, '_> {
         let fits = self.with_constant(spv::Op::UGreaterThan, Class::B, usable, 4 * count - 4);
         let whole = self.spirv.logical_and(together, fits);
         let (ty, flags) = (if count == 1 { uint } else { self.spirv.vector(uint, count) }, self.device_access());
-        self.only_if(Some(whole), None, |this| {
-            let (pointer, spirv) = (pointer_at(this.spirv, device, ty), &mut *this.spirv);
-            let result = data.unwrap_or_else(|| {
-                let (mut parts, quad) = ([spirv.const_u32(0); 4], spirv.vector(uint, 4));
-                parts[0] = spirv.op(spv::Op::Load, ty, &[pointer, flags, 4]);
-                if count % 3 == 1 { parts[0] } else { spirv.construct(quad, &parts[..5 - count as usize]) }
-            });
-            if let Some(data) = data {
-                let used = if count % 3 == 1 { data } else { spirv.swizzle(data, &[0, 1, 2][..count as usize]) };
-                spirv.op_void(spv::Op::Store, &[pointer, used, flags, 4]);
-            }
-            spirv.op_void(spv::Op::ReturnValue, &[result]);
-            None
-        });
-        // What starts out of range or unmapped is left alone whole.
+        // What starts out of range or unmapped is left alone whole. That branch goes around the others, since lavapipe
+        // runs a short one even where no invocation takes it.
         let any = self.with_constant(spv::Op::INotEqual, Class::B, usable, 0);
         let moved = self.only_if(Some(any), None, |this| {
+            this.only_if(Some(whole), None, |this| {
+                let (pointer, spirv) = (pointer_at(this.spirv, device, ty), &mut *this.spirv);
+                let result = data.unwrap_or_else(|| {
+                    let (mut parts, quad) = ([spirv.const_u32(0); 4], spirv.vector(uint, 4));
+                    parts[0] = spirv.op(spv::Op::Load, ty, &[pointer, flags, 4]);
+                    if count % 3 == 1 { parts[0] } else { spirv.construct(quad, &parts[..5 - count as usize]) }
+                });
+                if let Some(data) = data {
+                    let used = if count % 3 == 1 { data } else { spirv.swizzle(data, &[0, 1, 2][..count as usize]) };
+                    spirv.op_void(spv::Op::Store, &[pointer, used, flags, 4]);
+                }
+                spirv.op_void(spv::Op::ReturnValue, &[result]);
+                None
+            });
             let number = this.spirv.const_u32(if count == 1 { u32::MAX } else { count });
             Some(match count {
                 1 => this.move_bits([span.address, span.allowed, number], data),

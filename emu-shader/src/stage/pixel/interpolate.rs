@@ -82,7 +82,7 @@ impl Inputs {
         };
         let [p0, p10, p20] = differences(lifter.b, corners);
         let [along, other, old] =
-            [lifter.inst.src[0], lifter.inst.src[2], lifter.inst.dst].map(|source| lifter.dword(source, 0));
+            [lifter.inst.src[0], lifter.inst.src[1], lifter.inst.dst].map(|source| lifter.dword(source, 0));
         let b = &mut *lifter.b;
         Ok(match lifter.inst.op {
             Guest::v_interp_p1ll_f16 => b.op(Op::Fma, &[along, p10, p0]),

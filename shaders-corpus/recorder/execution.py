@@ -527,7 +527,9 @@ class Run(Interface, ExitStack):
         names = ("BindTransformFeedbackBuffers", "BeginTransformFeedback", "EndTransformFeedback")
         bind, begin, end = (vk.vkGetDeviceProcAddr(self.device.handle, f"vkCmd{name}EXT") for name in names)
         buffers, starts = zip(*draw.stream_out)
-        counters = self._buffer(pack(np.uint32(starts)), vk.VK_BUFFER_USAGE_TRANSFORM_FEEDBACK_COUNTER_BUFFER_BIT_EXT)
+        counters = self._buffer(
+            pack(np.array(starts, np.uint32)), vk.VK_BUFFER_USAGE_TRANSFORM_FEEDBACK_COUNTER_BUFFER_BIT_EXT
+        )
         count, handles = len(buffers), [self.allocations[buffer].handle for buffer in buffers]
         bind(commands, 0, count, handles, [0] * count, [len(buffer.initial) for buffer in buffers])
         begin(commands, 0, count, [counters.handle] * count, list(range(0, 4 * count, 4)))

@@ -59,7 +59,7 @@ pub struct Host {
     pub signed_zeros: bool,
     /// `VK_KHR_shader_fma`, for all three widths.
     pub fused_multiply_add: bool,
-    /// Even without that, `Fma` rounds once. Lavapipe rounds twice.
+    /// Even without that, `Fma` rounds once. On a software driver that depends on the CPU.
     pub fusing_hardware: bool,
     /// `VK_KHR_shader_float_controls2`.
     pub float_controls2: bool,
@@ -93,6 +93,11 @@ pub struct StageLimits {
 }
 
 impl Host {
+    /// Whether a fused multiply-add is sure to round once.
+    pub(crate) fn fuses(&self) -> bool {
+        self.fused_multiply_add || self.fusing_hardware
+    }
+
     /// A current desktop GPU like NVIDIA's, with the given subgroup size.
     pub const fn desktop(subgroup_size: u32) -> Self {
         Self {

@@ -13,13 +13,13 @@ use emu_guest::Program;
 use emu_spirv::{Id, spv};
 
 use self::values::Ids;
+use crate::HostStage;
 use crate::error::{Result, unsupported};
 use crate::flow::Decoded;
 use crate::ir::{Class, Dominators, Emit, Function, Op, Owner, Value, barrier, flag, nature};
 use crate::job::Job;
 use crate::passes::{Schedule, Waves};
 use crate::stage::Abi;
-use crate::{HostStage, WaveForm};
 
 /// What the emitter keeps from one module to the next.
 #[derive(Default)]
@@ -115,9 +115,8 @@ impl<'a, 'j> Emitter<'a, 'j> {
     }
 
     fn declare_modes(&mut self) {
-        let host = self.job.host;
         self.declare_float_modes();
-        if host.maximal_reconvergence && self.waves.form != WaveForm::Lane && self.waves.width > 1 {
+        if self.reconverges() {
             self.spirv.execution_mode(self.main, spv::ExecutionMode::MaximallyReconvergesKHR, &[]);
         }
     }

@@ -109,6 +109,8 @@ impl Emitter<'_, '_> {
                     [self.op(spv::Op::IEqual, Class::B, &lanes), self.id(args[1], class), self.id(args[0], class)];
                 self.op(spv::Op::Select, class, &operands)
             }
+            // No quad is launched for helpers alone, and if one were, they would have no effect.
+            Op::QuadAny if self.is_not_helper(args[0]) => self.spirv.const_bool(true),
             Op::QuadAny => {
                 let holds = self.boolean(args[0]);
                 self.quad_any(holds)
@@ -141,7 +143,29 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
+    fn is_not_helper(&self, value: Value) -> bool {
+        let is_helper = |[flag]: [Value; 1]| {
+            (self.function[flag].op, self.function[flag].imm) == (Op::InputFlag, BuiltIn::HelperInvocation as u32)
+        };
+        self.program.stage == Stage::Ps && self.function.match_op(value, Op::BoolNot).is_some_and(is_helper)
+    }
+
+    /// Whether the module asks for maximal reconvergence, under which helpers take part in subgroup operations.
+    pub(super) fn reconverges(&self) -> bool {
+        self.job.host.maximal_reconvergence && self.waves.form != WaveForm::Lane && self.waves.width > 1
+    }
+
     pub fn quad_any(&mut self, holds: Id) -> Id {
+        if self.reconverges() && self.job.host.subgroup_sizes[1] <= 32 {
+            // One ballot is far quicker on NVIDIA's GPUs than two swaps.
+            let (words, lane) =
+                (self.vector_type(Class::U, 4), self.builtin(BuiltIn::SubgroupLocalInvocationId, Class::U));
+            let ballot = self.in_subgroup(spv::Op::GroupNonUniformBallot, words, &[holds]);
+            let first = [self.spirv.const_u32(15), self.with_constant(spv::Op::BitwiseAnd, Class::U, lane, 28)];
+            let masks = [self.spirv.extract(ballot, &[0]), self.op(spv::Op::ShiftLeftLogical, Class::U, &first)];
+            let in_quad = self.op(spv::Op::BitwiseAnd, Class::U, &masks);
+            return self.with_constant(spv::Op::INotEqual, Class::B, in_quad, 0);
+        }
         [0, 1].into_iter().fold(holds, |any, direction| {
             let (ty, operands) = (self.spirv.bool(), [any, self.spirv.const_u32(direction)]);
             let other = self.in_subgroup(spv::Op::GroupNonUniformQuadSwap, ty, &operands);

@@ -2,6 +2,7 @@
 
 mod cache;
 mod corpus;
+mod counts;
 mod forms;
 mod regression;
 mod replay;

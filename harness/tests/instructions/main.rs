@@ -132,6 +132,13 @@ fn halves_agree_on_a_host_without_them_or_float_controls() {
 }
 
 #[test]
+fn normalised_integers_agree_on_a_host_that_fuses() {
+    let host = Some(Host { fusing_hardware: true, ..EMULATOR.host() });
+    let wanted = |op: Op, isa| op.name().contains("norm_") && once(op, isa);
+    check_with(&Translation { host, ..Translation::default() }, Variety::Modified, USUAL_MODE, wanted);
+}
+
+#[test]
 fn sources_from_other_lanes_agree() {
     let sample =
         [Op::v_mov_b32, Op::v_sub_f16, Op::v_cndmask_b32, Op::v_add_co_ci_u32, Op::v_min_i32, Op::v_cvt_f32_i32];

@@ -186,7 +186,13 @@ impl Emitter<'_, '_> {
                     let valid = self.once(spv::Op::ULessThan, Class::B, byte, end);
                     self.op(spv::Op::Select, Class::U, &[valid, byte, dump])
                 } else {
-                    self.least(byte, end)
+                    // NVIDIA's driver forgets that a minimum is aligned.
+                    let clamped = self.least(byte, end);
+                    if is_whole && size > 4 {
+                        self.once_with(spv::Op::BitwiseAnd, clamped, !(size - 1))
+                    } else {
+                        clamped
+                    }
                 };
                 Site { byte: Sum::of(byte), ..site }
             }

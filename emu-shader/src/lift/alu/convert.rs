@@ -7,6 +7,7 @@ use super::floats::{Floats, Format};
 use crate::error::{Result, unsupported};
 use crate::ir::{Op, Value};
 use crate::lift::Lifter;
+use crate::lift::memory::ROUNDER;
 
 impl Floats<'_> {
     /// Truncates, to the nearest integer between two bounds that the format holds exactly.
@@ -23,9 +24,16 @@ impl Floats<'_> {
         self.b.op(ops[usize::from(least < 0.0)], &[bounded])
     }
 
-    /// A 16-bit normalised integer. The product's own rounding error decides a tie.
-    fn normalise(&mut self, x: Value, signed: bool) -> Value {
+    /// A 16-bit normalised integer, with anything above it. The product's own rounding error decides a tie.
+    fn normalise(&mut self, x: Value, signed: bool, fuses: bool) -> Value {
         let most = if signed { 32767.0 } else { 65535.0 };
+        if fuses {
+            let least = if signed { -1.0 } else { 0.0 };
+            let [least, one, most, rounder] = [least, 1.0, most, ROUNDER.into()].map(|number| self.constant(number));
+            let (clamped, is_nan) = (self.op(Op::FClamp, &[x, least, one]), self.is_nan(x));
+            let code = self.op(Op::Fma, &[clamped, most, rounder]);
+            return if signed { self.b.select(is_nan, 0, code) } else { code };
+        }
         let (whole, minus_x) = (self.with(Op::FMul, x, most + 1.0), self.neg(x));
         let (size, huge) = (self.abs(x), self.constant(2.0));
         let (scaled, is_huge) = (self.add_to_odd(whole, minus_x), self.lt(huge, size));
@@ -106,6 +114,7 @@ impl Lifter<'_, '_> {
         use Guest::*;
         let op = self.inst.op;
         let y = if op.signature().src[1] == from { self.float_source(context, 1, from) } else { Value::UNDEF };
+        let fuses = self.job.host.fuses();
         let mut f = self.floats(Format::of(from));
         Ok(match op {
             v_cvt_u32_f32 | v_cvt_i32_f32 => {
@@ -124,10 +133,10 @@ impl Lifter<'_, '_> {
             v_cvt_u16_f16 => f.truncate_between(x, 0.0, u16::MAX.into()),
             v_cvt_i16_f16 => f.truncate_between(x, i16::MIN.into(), i16::MAX.into()),
             v_frexp_exp_i32_f32 | v_frexp_exp_i32_f64 | v_frexp_exp_i16_f16 => f.take_apart(x).1,
-            v_cvt_norm_u16_f16 | v_cvt_norm_i16_f16 => f.normalise(x, op == v_cvt_norm_i16_f16),
+            v_cvt_norm_u16_f16 | v_cvt_norm_i16_f16 => f.normalise(x, op == v_cvt_norm_i16_f16, fuses),
             v_cvt_pknorm_u16_f32 | v_cvt_pknorm_u16_f16 | v_cvt_pknorm_i16_f32 | v_cvt_pknorm_i16_f16 => {
                 let signed = matches!(op, v_cvt_pknorm_i16_f32 | v_cvt_pknorm_i16_f16);
-                let [low, high] = [x, y].map(|value| f.normalise(value, signed));
+                let [low, high] = [x, y].map(|value| f.normalise(value, signed, fuses));
                 f.b.pack_words(low, high)
             }
             v_cvt_pkrtz_f16_f32 => self.pack_towards_zero(context, [x, y]),

@@ -24,11 +24,7 @@ impl Lifter<'_, '_> {
         // With denormals kept, the output multiplier does nothing.
         let keeps = mode.keeps_denormal_sources(Format::Half) && mode.keeps_denormal_results(Format::Half);
         let host = self.job.host;
-        if !host.float16
-            || op == Op::Fma && !(host.fused_multiply_add || host.fusing_hardware)
-            || !keeps
-            || context.modifiers.clamp && !mode.clamps_nan()
-        {
+        if !host.float16 || op == Op::Fma && !host.fuses() || !keeps || context.modifiers.clamp && !mode.clamps_nan() {
             return false;
         }
         let mut sources = [Value::UNDEF; 3];

@@ -2,12 +2,17 @@
 
 use std::f32::consts::TAU;
 
+use emu_spirv::spv::BuiltIn;
+
 use crate::ir::{Builder, Op, Value};
 
 /// How far the bounds of a float are followed.
 const DEPTH: u32 = 6;
 /// Just below 2^32: scales a reciprocal to an integer that is never too large.
 const RECIPROCAL_SCALE: u32 = 0x4f7f_fffe;
+
+/// No framebuffer reaches this far.
+const LAST_PIXEL: f32 = 65535.0;
 
 /// The least and the greatest value of a float that is no NaN.
 pub(super) type Bounds = [f32; 2];
@@ -40,6 +45,10 @@ impl Builder {
                 bits @ 0x8000_0000.. if self[value].op == Op::SToF => [i32::MIN as f32, (bits & !(1 << 31)) as f32],
                 bits => [0.0, bits as f32],
             }),
+            Op::Extract if self[value].imm < 2 => {
+                let vector = &self[self.arg(value, 0)];
+                (vector.op == Op::Inputs && vector.imm == BuiltIn::FragCoord as u32).then_some([0.0, LAST_PIXEL])
+            }
             Op::FClamp => Some([of(1)?[0], of(2)?[1]]),
             // A NaN gives the other operand, so one side is bounded even if only one operand is.
             Op::FMin | Op::FMax => {

@@ -37,6 +37,8 @@ pub(super) struct Lookup {
 
 /// Keeps a coordinate on a texel's edge in that texel, through a division by the size and the host's multiplication.
 const EDGE_MARGIN: f32 = 1.0 / 1024.0;
+/// The level of detail of zero gradients: no sampler's bias brings it up to the first level.
+const BELOW_ALL_LEVELS: f32 = -64.0;
 /// The adjust forms' bits in the last dword of an S#.
 const ADJUSTMENT: u32 = 0x3fff_f000;
 
@@ -169,6 +171,12 @@ impl Lifter<'_, '_> {
                 gradients = gradients.map(|gradient| gradient.map(|value| self.b.fmul(value, factor)));
             }
             lookup.detail = Detail::Gradients(gradients);
+        }
+        if let (Detail::Gradients(both), None) = (lookup.detail, lookup.least_lod)
+            && both.iter().all(|gradient| gradient[..axes(view.kind)].iter().all(|&part| part == Value::ZERO))
+        {
+            // Some hosts take gradients one lane at a time.
+            lookup.detail = Detail::Lod(self.b.constant(BELOW_ALL_LEVELS.to_bits()));
         }
         lookup.least_lod = lookup.least_lod.map(|least| self.below_most_lod(sampler, least));
         self.host_sample(access, op.kind, view, sampler, &lookup, access.returned)

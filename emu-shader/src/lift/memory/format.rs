@@ -15,7 +15,7 @@ const WIDTHS: [u32; 5] = [2, 8, 10, 11, 16];
 /// The last layout that buffers have.
 const LAST_LAYOUT: u32 = Layout::X32Y32Z32W32 as u32;
 /// Adding this leaves a float's nearest integer in the low bits.
-const ROUNDER: f32 = 12_582_912.0;
+pub(crate) const ROUNDER: f32 = 12_582_912.0;
 
 /// The format of a buffer's elements.
 #[derive(Clone, Copy)]

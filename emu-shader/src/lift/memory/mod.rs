@@ -13,6 +13,7 @@ use emu_isa::{Fields, Operand, Type};
 use smallvec::SmallVec;
 
 pub(super) use self::format::Element;
+pub(crate) use self::format::ROUNDER;
 pub(super) use self::place::WRAPPED;
 pub(crate) use self::place::{Place, Space};
 use super::Lifter;

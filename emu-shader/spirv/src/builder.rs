@@ -58,6 +58,8 @@ pub struct Builder {
     pub(crate) declarations: Section,
     /// The functions that have ended.
     pub(crate) functions: Section,
+    /// What follows `functions`: most of the last one, which is usually most of the module, and so is not copied there.
+    pub(crate) last_body: Vec<u32>,
     /// For each open function, outermost first: its header, first label and variables.
     pub(crate) prologues: Section,
     /// For each open function, outermost first: the rest of it.
@@ -98,6 +100,7 @@ impl Builder {
         self.error = None;
         self.capabilities.clear();
         self.sections().into_iter().for_each(Section::clear);
+        self.last_body.clear();
         self.frames.clear();
         self.block = Block::default();
         self.joins.clear();
@@ -245,7 +248,7 @@ impl Builder {
         let memory = if has(Capability::VulkanMemoryModel) { MemoryModel::Vulkan } else { MemoryModel::GLSL450 };
         let declare = |capability: Capability| [first_word(Op::Capability, 2), capability as u32];
         let header = [spv::MAGIC_NUMBER, VERSION_1_6, 0, self.ids.len() as u32 + 1, 0];
-        let rest: [&[u32]; 11] = [
+        let rest: [&[u32]; 12] = [
             &self.extensions.words,
             &self.imports.words,
             &[first_word(Op::MemoryModel, 3), addressing as u32, memory as u32],
@@ -257,6 +260,7 @@ impl Builder {
             &self.annotations.words,
             &self.declarations.words,
             &self.functions.words,
+            &self.last_body,
         ];
         let length = header.len() + 2 * (1 + self.capabilities.len()) + rest.iter().map(|s| s.len()).sum::<usize>();
         let mut words = Vec::with_capacity(length);

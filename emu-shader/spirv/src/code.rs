@@ -92,9 +92,14 @@ impl Builder {
     pub fn end_function(&mut self) {
         let Some(frame) = self.frames.pop() else { return self.fail(BuildError::UnbalancedFunction) };
         self.close_block();
+        self.functions.words.append(&mut self.last_body);
         self.functions.words.extend_from_slice(&self.prologues.words[frame.prologue..]);
-        self.functions.words.extend_from_slice(&self.code.words[frame.code..]);
-        self.functions.push(Op::FunctionEnd, &[], &[]);
+        self.code.push(Op::FunctionEnd, &[], &[]);
+        if frame.code == 0 {
+            std::mem::swap(&mut self.last_body, &mut self.code.words);
+        } else {
+            self.functions.words.extend_from_slice(&self.code.words[frame.code..]);
+        }
         self.prologues.words.truncate(frame.prologue);
         self.code.words.truncate(frame.code);
         self.block = frame.outer;

@@ -13,7 +13,7 @@ impl References {
     /// Reads back the functions written so far: only the grammar can tell an id from a literal.
     pub fn new(builder: &Builder) -> Result<Self, BuildError> {
         let header = [MAGIC_NUMBER, 0, 0, u32::MAX, 0];
-        let words = [&header[..], &builder.declarations.words, &builder.functions.words].concat();
+        let words = [&header[..], &builder.declarations.words, &builder.functions.words, &builder.last_body].concat();
         let mut references = FxHashMap::<Id, Vec<Id>>::default();
         let mut function = None;
         for parsed in parse(&words).map_err(|error| BuildError::Ungrammatical(error.kind))? {

@@ -9,6 +9,8 @@ use crate::spv::{Capability, Dim, ImageFormat, Op, StorageClass};
 use crate::words::{joined, leading_instruction};
 use crate::{BuildError, Builder, Id};
 
+const RECENT_POINTERS: usize = 16;
+
 /// The ids asked for most often; zero until first used.
 #[derive(Default)]
 pub(crate) struct Cache {
@@ -19,6 +21,8 @@ pub(crate) struct Cache {
     f32: Id,
     /// Vectors of two to four `u32`, `i32`, `f32` and `bool`.
     vectors: [[Id; 3]; 4],
+    /// Some pointer types, each after its storage class and pointee.
+    pointers: [([u32; 2], Id); RECENT_POINTERS],
     pub glsl: Id,
     pub bools: [Id; 2],
     pub small_u32s: [Id; 32],
@@ -94,7 +98,9 @@ impl Builder {
     pub fn intern(&mut self, opcode: Op, ty: Id, operands: &[u32]) -> Id {
         let hash = FxBuildHasher.hash_one((opcode as u32, ty, operands));
         let is_same = |&(other_hash, id): &(u64, Id)| {
-            other_hash == hash && self.type_of(id) == ty && self.declaration(id) == Some((opcode, operands))
+            other_hash == hash
+                && self.type_of(id) == ty
+                && self.declared_words(id).is_some_and(|(own, words)| own == opcode as u32 && words.iter().eq(operands))
         };
         if let Some(&(_, id)) = self.interned.find(hash, is_same) {
             return id;
@@ -106,10 +112,16 @@ impl Builder {
 
     /// The opcode of a type, constant or global, and its operands after the result id.
     pub fn declaration(&self, id: Id) -> Option<(Op, &[u32])> {
+        let (opcode, operands) = self.declared_words(id)?;
+        Some((Op::from_u32(opcode)?, operands))
+    }
+
+    #[inline]
+    fn declared_words(&self, id: Id) -> Option<(u32, &[u32])> {
         let info = self.info(id);
         let words = leading_instruction(self.declarations.words.get(info.declared.checked_sub(1)? as usize..)?);
         let operands = words.get(if info.ty == 0 { 2 } else { 3 }..)?;
-        Some((Op::from_u32(words[0] & 0xffff)?, operands))
+        Some((words[0] & 0xffff, operands))
     }
 
     /// Tracks which types hold 8-bit and 16-bit scalars, since pointers to those need capabilities.
@@ -227,8 +239,12 @@ impl Builder {
 
     /// A pointer.
     pub fn pointer(&mut self, storage: StorageClass, pointee: Id) -> Id {
-        self.require_for_pointer(storage, pointee);
-        self.intern(Op::TypePointer, 0, &[storage as u32, pointee])
+        let (key, place) = ([storage as u32, pointee], (storage as u32 + 5 * pointee) as usize % RECENT_POINTERS);
+        if self.cache.pointers[place].0 != key {
+            self.require_for_pointer(storage, pointee);
+            self.cache.pointers[place] = (key, self.intern(Op::TypePointer, 0, &key));
+        }
+        self.cache.pointers[place].1
     }
 
     /// A pointer type of its own, for decorating with `ArrayStride`.

@@ -6,7 +6,7 @@ use std::ops::Not;
 
 /// A boolean function. The low bit negates it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Bdd(pub(super) u32);
+pub struct Bdd(pub u32);
 
 impl Bdd {
     pub const FALSE: Self = Self(0);
@@ -37,7 +37,16 @@ struct Node {
 
 /// The steps that one operation may take. It bounds the time and the depth of recursion, whatever the guest does.
 const FUEL: u32 = 600;
-const MEMO: usize = 64;
+const MEMO: usize = 128;
+
+/// Recent conjunctions, each after its operands.
+struct Memo([[Bdd; 3]; MEMO]);
+
+impl Default for Memo {
+    fn default() -> Self {
+        Self([[Bdd::FALSE; 3]; MEMO])
+    }
+}
 
 /// All operations give `None` where they would take too long.
 #[derive(Default)]
@@ -45,7 +54,7 @@ pub struct Bdds {
     nodes: Vec<Node>,
     /// By hash, the latest node.
     buckets: Vec<u32>,
-    memo: Vec<[Bdd; 3]>,
+    memo: Memo,
     fuel: u32,
 }
 
@@ -55,8 +64,7 @@ impl Bdds {
         self.nodes.push(Node::default());
         self.buckets.clear();
         self.buckets.resize(64, 0);
-        self.memo.clear();
-        self.memo.resize(MEMO, [Bdd::FALSE; 3]);
+        self.memo.0.fill([Bdd::FALSE; 3]);
     }
 
     /// A bound on the numbers of all functions so far.
@@ -75,7 +83,7 @@ impl Bdds {
         self.nodes[function.0 as usize / 2].variable
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn and(&mut self, a: Bdd, b: Bdd) -> Option<Bdd> {
         self.fuel = FUEL;
         self.conjoin(a, b)
@@ -114,25 +122,29 @@ impl Bdds {
         if chosen(variable) { self.conjoin(!set, !clear).map(Not::not) } else { Some(self.node(variable, set, clear)) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn conjoin(&mut self, a: Bdd, b: Bdd) -> Option<Bdd> {
-        let (a, b) = if a.0 <= b.0 { (a, b) } else { (b, a) };
+        let (a, b) = (Bdd(a.0.min(b.0)), Bdd(a.0.max(b.0)));
         if a == Bdd::TRUE || a == b {
             Some(b)
         } else if a == Bdd::FALSE || a == !b {
             Some(Bdd::FALSE)
         } else {
-            self.conjoin_nodes(a, b)
+            self.conjoin_known(a, b)
         }
     }
 
-    fn conjoin_nodes(&mut self, a: Bdd, b: Bdd) -> Option<Bdd> {
-        let place = (a.0.wrapping_mul(31) ^ b.0) as usize % MEMO;
-        if let [x, y, result] = self.memo[place]
-            && (x, y) == (a, b)
-        {
-            return Some(result);
+    #[inline(never)]
+    fn conjoin_known(&mut self, a: Bdd, b: Bdd) -> Option<Bdd> {
+        let place = (a.0.wrapping_mul(37) ^ b.0) as usize % MEMO;
+        match self.memo.0[place] {
+            [x, y, result] if (x, y) == (a, b) => Some(result),
+            _ => self.conjoin_nodes(a, b, place),
         }
+    }
+
+    #[inline(never)]
+    fn conjoin_nodes(&mut self, a: Bdd, b: Bdd, place: usize) -> Option<Bdd> {
         self.fuel = self.fuel.checked_sub(1)?;
         let variable = self.top(a).max(self.top(b));
         let (a_parts, b_parts) = (self.split(a, variable), self.split(b, variable));
@@ -142,7 +154,7 @@ impl Bdds {
             parts if parts == b_parts => b,
             _ => self.node(variable, set, clear),
         };
-        self.memo[place] = [a, b, result];
+        self.memo.0[place % MEMO] = [a, b, result];
         Some(result)
     }
 

@@ -317,17 +317,19 @@ impl Builder {
     }
 
     /// The same operation on other operands, if they give nothing new to fold. It is not numbered.
-    #[inline]
-    pub fn duplicate(&mut self, value: Value, args: &[Value]) -> Option<Value> {
+    #[inline(always)]
+    pub fn duplicate(&mut self, value: Value, held: [Value; HELD]) -> Option<Value> {
         let inst = self[value];
-        let alike = |(&old, &new): (&Value, &Value)| old == new || !self[new].has(flag::UNIFORM);
-        if inst.has(flag::BOOL) || inst.op.is(nature::EFFECT | nature::HANDLE) {
+        let alike = |(&old, new): (&Value, Value)| old == new || !self[new].has(flag::UNIFORM);
+        if inst.has(flag::BOOL) || inst.op.is(nature::EFFECT | nature::HANDLE) || !inst.held.iter().zip(held).all(alike)
+        {
             return None;
-        } else if !inst.op.is(nature::READS) && self.args(value).iter().eq(args) {
+        } else if !inst.op.is(nature::READS) && inst.held == held {
             return Some(value);
         }
-        let flags = inst.flags & !(flag::FENCED | flag::MASK);
-        self.args(value).iter().zip(args).all(alike).then(|| self.push(inst.op, flags, inst.imm, inst.known, args))
+        let (flags, block) = (inst.flags & !(flag::FENCED | flag::MASK), self.block());
+        self.function.insts.push(Inst { flags, held, block, ..inst });
+        Some(Value(self.value_count() as u32 - 1))
     }
 
     /// Records that only these bits of a value can be set.

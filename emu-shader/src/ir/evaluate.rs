@@ -3,7 +3,7 @@
 use super::Op;
 
 /// The result of `op`, if it is one that the CPU computes. Booleans are 0 and 1.
-#[inline]
+#[inline(always)]
 pub fn evaluate(op: Op, [a, b, c]: [u32; 3]) -> Option<u32> {
     let (signed_a, signed_b) = (a as i32, b as i32);
     Some(match op {

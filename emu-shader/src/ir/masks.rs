@@ -66,6 +66,15 @@ impl Masks {
     }
 }
 
+#[inline(always)]
+fn evaluate_lanes(op: Op, [a, b, c]: &[[u32; 64]; 3]) -> [u32; 64] {
+    let mut results = [0; 64];
+    for (lane, result) in results.iter_mut().enumerate() {
+        *result = evaluate(op, [a[lane], b[lane], c[lane]]).unwrap_or(0);
+    }
+    results
+}
+
 impl Builder {
     /// Says which lanes exist on the host, and which of them are live. Neither mask is ever empty.
     pub fn set_launch(&mut self, present: Value, launched: Value) {
@@ -92,7 +101,7 @@ impl Builder {
         *steps = steps.checked_sub(1)?;
         match inst.op {
             Op::Const => return Some([inst.imm; 64]),
-            Op::LaneId => return Some(std::array::from_fn(|lane| lane as u32 % self.lanes)),
+            Op::LaneId => return Some(std::array::from_fn(|lane| lane as u32 & (self.lanes - 1))),
             op if op == Op::Pushed || evaluate(op, [0; 3]).is_none() => return given(inst),
             _ => {}
         }
@@ -100,7 +109,14 @@ impl Builder {
         for (values, &arg) in args.iter_mut().zip(self.args(value)) {
             *values = self.by_lane(arg, given, steps)?;
         }
-        Some(std::array::from_fn(|lane| evaluate(inst.op, args.each_ref().map(|values| values[lane])).unwrap_or(0)))
+        // Named one by one, the usual operations become vector code.
+        Some(match inst.op {
+            Op::And => evaluate_lanes(Op::And, &args),
+            Op::Or => evaluate_lanes(Op::Or, &args),
+            Op::Xor => evaluate_lanes(Op::Xor, &args),
+            Op::Add => evaluate_lanes(Op::Add, &args),
+            op => evaluate_lanes(op, &args),
+        })
     }
 
     pub fn present(&self) -> Value {

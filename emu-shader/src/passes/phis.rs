@@ -1,6 +1,6 @@
 //! Removes the phis that join only one value.
 
-use crate::ir::{Function, Op, Value};
+use crate::ir::{Function, Inst, Op, Value};
 
 /// A phi that more sweeps would remove is only a little waste.
 const SWEEPS: u32 = 6;
@@ -8,12 +8,32 @@ const SWEEPS: u32 = 6;
 pub fn remove_needless_phis(function: &mut Function) {
     let mut phis = std::mem::take(&mut function.phis);
     for _ in 0..SWEEPS {
-        let before = phis.len();
-        phis.retain(|&phi| {
-            let only = if function[phi].op == Op::Phi { only_input(function, phi) } else { return false };
-            only.inspect(|&only| function.replace(phi, only)).is_none()
-        });
-        if phis.len() == before {
+        // Only a phi with an operand after it can gain from another sweep.
+        let (mut kept, mut reach, mut again) = (0, Value::UNDEF, false);
+        for index in 0..phis.len() {
+            let phi = phis[index];
+            match function[phi] {
+                Inst { op: Op::Phi, count: 2, held: [a, b, _], .. } => match [a, b].map(|arg| function.resolve(arg)) {
+                    [a, b] if a == b && a == phi => function.replace(phi, Value::UNDEF),
+                    [only, other] | [other, only] if other == only || other == phi => function.replace(phi, only),
+                    [a, b] => reach = reach.max(a).max(b),
+                },
+                Inst { op: Op::Phi, .. } => match only_input(function, phi) {
+                    Some(only) => function.replace(phi, only),
+                    None => {
+                        reach = function.args(phi).iter().fold(reach, |reach, &arg| reach.max(function.resolve(arg)))
+                    }
+                },
+                _ => continue,
+            }
+            if function[phi].op == Op::Phi {
+                (phis[kept], kept) = (phi, kept + 1);
+            } else {
+                again |= phi <= reach;
+            }
+        }
+        phis.truncate(kept);
+        if !again {
             break;
         }
     }

@@ -31,7 +31,7 @@ pub(super) struct Memory {
     arrays: arrays::Arrays,
     pages: pages::Pages,
     known: site::Known,
-    /// By value: how many of its lowest bits are zero. Filled on first need.
+    /// By value: how many of its lowest bits are zero. Filled as far as needed.
     zeros: Vec<u8>,
     clock: Option<Id>,
 }

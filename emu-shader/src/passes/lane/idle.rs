@@ -10,26 +10,40 @@ use smallvec::{SmallVec, smallvec};
 use super::Subject;
 use super::facts::Facts;
 use super::taint::Stains;
-use crate::ir::{Bdd, Block, Exit, Function, Op, Value, flag, nature};
+use crate::ir::{Bdd, Block, Exit, Inst, Op, Value, flag, nature};
 use crate::passes::regions::Loop;
 
 const MANY_WAYS: usize = 8;
+const RECENT: usize = 32;
 
-/// What a value is in the lanes being followed.
+/// What a value is in the lanes being followed, in one word because it is compared so often.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Held {
-    #[default]
-    Nothing,
-    /// What this value was at the branch.
-    Earlier(Value),
-    /// A boolean: those of the lanes in which it holds.
-    Lanes(Bdd),
-    Unknown,
-}
+struct Held(u32);
 
 impl Held {
+    const NOTHING: Self = Self(0);
+    const UNKNOWN: Self = Self(1);
+
+    /// What this value was at the branch.
+    const fn earlier(value: Value) -> Self {
+        Self(value.0 << 2 | 2)
+    }
+
+    /// A boolean that holds in these of the lanes.
+    const fn lanes(lanes: Bdd) -> Self {
+        Self(lanes.0 << 2 | 3)
+    }
+
+    fn as_earlier(self) -> Option<Value> {
+        (self.0 & 3 == 2).then_some(Value(self.0 >> 2))
+    }
+
+    fn as_lanes(self) -> Option<Bdd> {
+        (self.0 & 3 == 3).then_some(Bdd(self.0 >> 2))
+    }
+
     fn join(self, other: Self) -> Self {
-        if self == Self::Nothing || self == other { other } else { Self::Unknown }
+        if self == Self::NOTHING || self == other { other } else { Self::UNKNOWN }
     }
 }
 
@@ -49,6 +63,11 @@ pub(super) struct Idle {
     escaping: Vec<(Value, Held)>,
     /// What was handed to phis where many ways join, so that each way follows only its own selects.
     handed: FxHashMap<Value, Held>,
+    /// Block by block, the booleans, the votes and the effects, and where those of each block end.
+    notable: Vec<Value>,
+    notable_ends: Vec<u32>,
+    /// Some booleans from before the branch, each after its search.
+    recent: [(u32, Value, Held); RECENT],
     /// By branch: the lanes that were last followed from it, and which of `consulted` that depended on.
     followed: Vec<(Bdd, Range<u32>)>,
     /// Booleans, each with the lanes in which it was then thought to be wrong.
@@ -73,8 +92,18 @@ pub(super) struct Lanes<'a> {
 }
 
 impl Idle {
-    pub fn reset(&mut self, function: &Function) {
-        self.held.resize(function.value_count(), Held::Nothing);
+    pub fn reset(&mut self, Subject { function, schedule, .. }: Subject<'_>) {
+        let is_notable =
+            |&&value: &&Value| function[value].has(flag::BOOL) || function[value].op.is(nature::EFFECT | nature::WAVE);
+        self.notable.clear();
+        self.notable_ends.clear();
+        self.notable_ends.push(0);
+        for block in function.block_ids() {
+            self.notable.extend(schedule.body(block).iter().filter(is_notable));
+            self.notable_ends.push(self.notable.len() as u32);
+        }
+        self.recent = Default::default();
+        self.held.resize(function.value_count().max(self.held.len()), Held::NOTHING);
         self.marks.clear();
         self.marks.resize(function.blocks.len(), [0; 2]);
         self.search = 0;
@@ -93,20 +122,23 @@ impl Idle {
         }
         self.last_use.resize(function.value_count(), Block::ENTRY);
         self.source.resize(function.value_count(), Block::ENTRY);
-        for &value in &schedule.order {
-            let (inst, args) = (&function[value], function.args(value).iter());
-            let pure = !inst.has(flag::BOOL)
-                && !matches!(inst.op, Op::Phi | Op::Select)
-                && !inst.op.is(nature::WAVE | nature::READS | nature::EFFECT | nature::QUAD);
-            self.source[value.index()] =
-                if pure { args.fold(Block::ENTRY, |last, arg| last.max(self.source[arg.index()])) } else { inst.block };
-        }
-        let mut used = |value: Value, by: Block| self.last_use[value.index()] = self.last_use[value.index()].max(by);
+        let (last_use, source) = (&mut self.last_use[..], &mut self.source[..]);
+        let mut used = |value: Value, by: Block| last_use[value.index()] = last_use[value.index()].max(by);
         for block in function.block_ids() {
             for &phi in schedule.phis(block) {
+                source[phi.index()] = block;
                 function.args(phi).iter().zip(function.predecessors(block)).for_each(|(&arg, &from)| used(arg, from));
             }
-            schedule.body(block).iter().flat_map(|&value| function.args(value)).for_each(|&arg| used(arg, block));
+            for &value in schedule.body(block) {
+                let (inst, mut last) = (&function[value], Block::ENTRY);
+                for &arg in function.args(value) {
+                    used(arg, block);
+                    last = last.max(source[arg.index()]);
+                }
+                let is_pure = !inst.has(flag::BOOL | flag::CHOICE)
+                    && !inst.op.is(nature::WAVE | nature::READS | nature::EFFECT | nature::QUAD);
+                source[value.index()] = if is_pure { last } else { block };
+            }
             if let Exit::Branch(condition, _) = function[block].exit {
                 used(condition, block);
             }
@@ -177,7 +209,7 @@ impl Lanes<'_> {
             *budget = budget.checked_sub(values.len())?;
             let escaping =
                 values.iter().filter(|&&value| self.idle.last_use[value.index()] >= end && !function.is_planned(value));
-            self.idle.escaping.extend(escaping.map(|&value| (value, Held::Nothing)));
+            self.idle.escaping.extend(escaping.map(|&value| (value, Held::NOTHING)));
         }
         let met = self.walk(end, budget)?;
         if met < end {
@@ -195,11 +227,10 @@ impl Lanes<'_> {
                 let later = self.facts.bdds.exists(staying, first, &|_| true).unwrap_or(Bdd::TRUE);
                 astray = self.facts.or(astray, later);
             }
-            for &(value, _) in self.idle.escaping.iter().filter(|(_, held)| *held == Held::Unknown) {
+            for &(value, _) in self.idle.escaping.iter().filter(|(_, held)| *held == Held::UNKNOWN) {
                 let stain = &mut self.stains.of[value.index()];
                 stain.after = (self.facts.or(stain.after.0, astray), stain.after.1.min(end));
                 stain.cause = self.cause;
-                self.stains.reach_data = true;
             }
         }
         Some(())
@@ -218,15 +249,13 @@ impl Lanes<'_> {
         if self.ending != Bdd::FALSE || self.idle.marks[around.end.index()][0] == search {
             return None;
         }
-        self.idle.marks[last.index()][1] = search;
-        schedule.body(last).iter().try_for_each(|&value| self.run(value))?;
+        self.run_block(last)?;
         for &phi in schedule.phis(around.header) {
             let next = self.held(function.arg(phi, 1));
-            if next == Held::Unknown || next != self.held(phi) {
+            if next == Held::UNKNOWN || next != self.held(phi) {
                 let stain = &mut self.stains.of[phi.index()];
                 self.stains.changed |= stain.after != (Bdd::TRUE, around.header);
                 (stain.after, stain.cause) = ((Bdd::TRUE, around.header), self.cause);
-                self.stains.reach_data = true;
             }
         }
         Some(())
@@ -268,8 +297,7 @@ impl Lanes<'_> {
                 continue;
             }
             *budget = budget.checked_sub(schedule.body(block).len())?;
-            self.idle.marks[block.index()][1] = self.idle.search;
-            schedule.body(block).iter().try_for_each(|&value| self.run(value))?;
+            self.run_block(block)?;
             block = self.leave(block, end);
             self.may_meet_early &= block > self.branch;
         }
@@ -310,7 +338,7 @@ impl Lanes<'_> {
             debug_assert_eq!(ways[edge], from);
             let mut changed = self.idle.reaching[to.index()] != before;
             for &phi in schedule.phis(to) {
-                let before = if reached { self.idle.held[phi.index()] } else { Held::Nothing };
+                let before = if reached { self.idle.held[phi.index()] } else { Held::NOTHING };
                 let incoming = self.held(function.arg(phi, edge));
                 if ways.len() > MANY_WAYS {
                     self.idle.handed.insert(function.arg(phi, edge), incoming);
@@ -337,86 +365,114 @@ impl Lanes<'_> {
         let opposite = function.match_op(condition, Op::BoolNot);
         let [condition] = opposite.unwrap_or([condition]);
         let vote = function.match_op(condition, Op::Any);
-        let [set, clear] = match (self.held(vote.map_or(condition, |[mask]| mask)), vote) {
-            (Held::Lanes(lanes), None) => [lanes, !lanes],
-            (Held::Lanes(lanes), Some(_)) => [Bdd::TRUE, !lanes],
+        let [set, clear] = match (self.held(vote.map_or(condition, |[mask]| mask)).as_lanes(), vote) {
+            (Some(lanes), None) => [lanes, !lanes],
+            (Some(lanes), Some(_)) => [Bdd::TRUE, !lanes],
             _ => [Bdd::TRUE; 2],
         };
         if opposite.is_some() { [clear, set] } else { [set, clear] }
     }
 
-    fn has_run(&self, value: Value) -> bool {
-        let block = self.idle.source.get(value.index()).unwrap_or(&self.subject.function[value].block);
-        self.idle.marks[block.index()][1] == self.idle.search
+    /// Whether a value is still what it was at the branch.
+    #[inline(always)]
+    fn is_earlier(&self, value: Value, inst: &Inst) -> bool {
+        let block = self.idle.source.get(value.index()).unwrap_or(&inst.block);
+        self.idle.marks[block.index()][1] != self.idle.search
+            || inst.flags & (flag::PLANNED | flag::BOOL) == flag::PLANNED
     }
 
-    fn held(&mut self, mut value: Value) -> Held {
+    #[inline(always)]
+    fn held(&mut self, value: Value) -> Held {
+        let inst = &self.subject.function[value];
+        match self.is_earlier(value, inst) {
+            true if inst.has(flag::BOOL) => self.earlier_boolean(value),
+            earlier if inst.op == Op::Select => self.selected(value, earlier),
+            true => Held::earlier(value),
+            false if inst.op == Op::Phi || inst.has(flag::BOOL) => self.idle.held[value.index()],
+            false => Held::UNKNOWN,
+        }
+    }
+
+    fn selected(&mut self, mut value: Value, mut earlier: bool) -> Held {
         let function = self.subject.function;
-        let mut earlier = false;
-        loop {
-            earlier = earlier || !self.has_run(value) || function.is_planned(value) && !function[value].has(flag::BOOL);
-            if function[value].has(flag::BOOL) {
-                return if earlier { self.earlier_boolean(value) } else { self.idle.held[value.index()] };
-            }
-            let Some([condition, set, clear]) = function.match_op(value, Op::Select) else { break };
-            if !earlier && let Some(&known) = self.idle.handed.get(&value) {
+        let (all, none) = (Held::lanes(self.astray), Held::lanes(Bdd::FALSE));
+        while let Some([condition, set, clear]) = function.match_op(value, Op::Select) {
+            if !earlier
+                && !self.idle.handed.is_empty()
+                && let Some(&known) = self.idle.handed.get(&value)
+            {
                 return known;
             }
-            value = match if earlier { self.earlier_boolean(condition) } else { self.held(condition) } {
-                Held::Lanes(lanes) if lanes == self.astray => set,
-                Held::Lanes(Bdd::FALSE) => clear,
+            let is_earlier = earlier || self.is_earlier(condition, &function[condition]);
+            value = match if is_earlier { self.earlier_boolean(condition) } else { self.idle.held[condition.index()] } {
+                lanes if lanes == all => set,
+                lanes if lanes == none => clear,
                 _ => break,
             };
+            earlier = earlier || self.is_earlier(value, &function[value]);
         }
         match function[value].op {
-            _ if earlier => Held::Earlier(value),
+            _ if earlier => Held::earlier(value),
             Op::Phi => self.idle.held[value.index()],
-            _ => Held::Unknown,
+            _ => Held::UNKNOWN,
         }
     }
 
+    #[inline(always)]
     fn earlier_boolean(&mut self, value: Value) -> Held {
+        match self.idle.recent[value.index() % RECENT] {
+            (search, known, held) if (search, known) == (self.idle.search, value) => held,
+            _ => self.consult(value),
+        }
+    }
+
+    fn consult(&mut self, value: Value) -> Held {
         let wrong = self.stains.seen(self.facts, value, self.branch);
         self.idle.consulted.push((value, wrong));
-        if self.facts.and(wrong, self.astray) != Bdd::FALSE {
-            return Held::Unknown;
-        }
-        self.facts.bdds.and(self.facts.of(value), self.astray).map_or(Held::Unknown, Held::Lanes)
+        let is_right = self.facts.and(wrong, self.astray) == Bdd::FALSE;
+        let lanes = is_right.then(|| self.facts.bdds.and(self.facts.of(value), self.astray)).flatten();
+        let held = lanes.map_or(Held::UNKNOWN, Held::lanes);
+        self.idle.recent[value.index() % RECENT] = (self.idle.search, value, held);
+        held
+    }
+
+    /// `None` if the block may have an effect.
+    fn run_block(&mut self, block: Block) -> Option<()> {
+        self.idle.marks[block.index()][1] = self.idle.search;
+        let [start, end] = [0, 1].map(|after| self.idle.notable_ends[block.index() + after] as usize);
+        (start..end).try_for_each(|index| self.run(self.idle.notable[index]))
     }
 
     #[inline]
     fn run(&mut self, value: Value) -> Option<()> {
         let function = self.subject.function;
         let inst = &function[value];
-        if !inst.has(flag::BOOL) && !inst.op.is(nature::EFFECT | nature::WAVE) {
-            return Some(());
+        let is_vote = matches!(inst.op, Op::Any | Op::ReadFirst);
+        if is_vote || inst.op.is(nature::EFFECT) {
+            let is_off =
+                (is_vote || inst.op.is(nature::MASKED)) && self.held(function.arg(value, 0)) == Held::lanes(Bdd::FALSE);
+            if is_vote && !is_off {
+                let was = std::mem::replace(&mut self.stains.of[value.index()].outsiders, true);
+                self.stains.changed |= !was && inst.block <= self.branch;
+            } else if !is_off {
+                return None;
+            }
         }
-        let none = Held::Lanes(Bdd::FALSE);
-        if matches!(inst.op, Op::Any | Op::ReadFirst) && self.held(function.arg(value, 0)) != none {
-            let was = std::mem::replace(&mut self.stains.of[value.index()].outsiders, true);
-            self.stains.changed |= !was && inst.block <= self.branch;
-        } else if inst.op.is(nature::EFFECT)
-            && !(inst.op.is(nature::MASKED) && self.held(function.arg(value, 0)) == none)
-        {
-            return None;
-        }
-        self.idle.held[value.index()] = self.boolean(value).map_or(Held::Unknown, Held::Lanes);
+        self.idle.held[value.index()] = self.boolean(value).map_or(Held::UNKNOWN, Held::lanes);
         Some(())
     }
 
+    #[inline]
     fn boolean(&mut self, value: Value) -> Option<Bdd> {
         let (function, all) = (self.subject.function, self.astray);
         let op = function[value].op;
         if value == self.failing {
             return Some(Bdd::FALSE);
         } else if let Some(sides) = function.match_op::<2>(value, Op::Eq) {
-            let [Held::Earlier(a), Held::Earlier(b)] = sides.map(|side| self.held(side)) else { return None };
-            return Some(if function.as_const(a)? == function.as_const(b)? { all } else { Bdd::FALSE });
+            let mut number = |side| function.as_const(self.held(side).as_earlier()?);
+            return Some(if number(sides[0])? == number(sides[1])? { all } else { Bdd::FALSE });
         }
-        let mut arg = |index| match self.held(function.arg(value, index)) {
-            Held::Lanes(lanes) => Some(lanes),
-            _ => None,
-        };
+        let mut arg = |index: usize| self.held(function[value].held[index]).as_lanes();
         let (a, b) = match op {
             Op::BoolAnd | Op::BoolOr | Op::BoolXor => (arg(0), arg(1)),
             Op::BoolNot => (arg(0), Some(all)),

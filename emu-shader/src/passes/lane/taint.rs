@@ -5,7 +5,7 @@
 use super::facts::Facts;
 use super::idle::Idle;
 use super::{Level, Subject, Variation, Vote};
-use crate::ir::{Bdd, Block, Exit, Merge, Op, Value, flag, nature};
+use crate::ir::{Bdd, Block, Exit, Merge, Op, Value, nature};
 use crate::passes::Obstacle;
 use crate::passes::absent::Absent;
 use crate::stage::Shape;
@@ -40,8 +40,6 @@ pub(super) struct Stains {
     pub of: Vec<Stain>,
     /// Something changed that an earlier block depends on.
     pub changed: bool,
-    /// Something other than a boolean is stained, so any value may be.
-    pub reach_data: bool,
 }
 
 impl Stains {
@@ -91,16 +89,17 @@ impl Taint {
         }
         self.stains.of.clear();
         self.stains.of.resize(function.value_count(), CLEAN);
-        (self.stains.changed, self.stains.reach_data) = (true, false);
-        self.idle.reset(function);
+        self.stains.changed = true;
+        self.idle.reset(subject);
         let mut walk = Walk { subject, facts, variation, setting, stains: &mut self.stains, idle: &mut self.idle };
         while std::mem::take(&mut walk.stains.changed) {
             for block in function.block_ids().filter(|&block| function[block].exit != Exit::Unreachable) {
                 schedule.phis(block).iter().for_each(|&phi| _ = walk.phi(phi));
                 for &value in schedule.body(block) {
-                    if walk.stains.reach_data
-                        || function[value].is_logical()
-                        || function[value].op.is(nature::WAVE | nature::QUAD)
+                    let inst = &function[value];
+                    if inst.listed().is_some()
+                        || inst.held.iter().any(|&arg| walk.stains.may_be_wrong(arg))
+                        || inst.op.is(nature::WAVE | nature::QUAD)
                     {
                         walk.value(value)?;
                     }
@@ -125,16 +124,17 @@ impl Walk<'_> {
         let (before, now) = (stain.lanes, self.facts.or(stain.lanes, lanes));
         if now != before {
             (stain.lanes, stain.cause) = (now, cause);
-            self.stains.reach_data |= !self.subject.function[value].has(flag::BOOL);
         }
         now != before
     }
 
+    #[inline(always)]
     fn phi(&mut self, phi: Value) -> bool {
+        self.subject.function.args(phi).iter().any(|&arg| self.stains.may_be_wrong(arg)) && self.stained_phi(phi)
+    }
+
+    fn stained_phi(&mut self, phi: Value) -> bool {
         let Subject { function, schedule, .. } = self.subject;
-        if !self.stains.reach_data && !function[phi].is_logical() {
-            return false;
-        }
         let (block, mut changed) = (function[phi].block, false);
         for (&arg, &from) in function.args(phi).iter().zip(function.predecessors(block)) {
             if self.stains.may_be_wrong(arg) {
@@ -151,7 +151,7 @@ impl Walk<'_> {
         changed
     }
 
-    #[inline]
+    #[inline(never)]
     fn value(&mut self, value: Value) -> Result<(), Obstacle> {
         let function = self.subject.function;
         let suspect = function.args(value).iter().copied().find(|&arg| self.stains.may_be_wrong(arg));

@@ -73,15 +73,18 @@ impl Variation {
             let parted = [Level::Lane, Level::Wave].into_iter().find(|&level| block < parted_until[level as usize]);
             self.blocks[block.index()].control = parted.unwrap_or_default();
             for &value in schedule.values(block) {
-                if self.of(value) == Level::Lane || function[value].has(flag::PLANNED) {
+                let (inst, known) = (&function[value], self.of(value));
+                if known == Level::Lane || inst.has(flag::PLANNED) {
                     continue;
-                } else if !function[value].is_logical()
-                    && function.args(value).iter().any(|&arg| self.of(arg) == Level::Lane)
-                {
-                    self.values[value.index()] = Level::Lane;
-                } else {
-                    self.values[value.index()] = self.level(subject, facts, value).max(self.of(value));
                 }
+                let varies =
+                    |&arg: &Value| self.of(arg) == Level::Lane && !function[arg].has(flag::BOOL | flag::CHOICE);
+                let is_plain = inst.listed().is_none() && inst.op != Op::ReadFirst;
+                self.values[value.index()] = if is_plain && inst.held.iter().any(varies) {
+                    Level::Lane
+                } else {
+                    self.level(subject, facts, value).max(known)
+                };
             }
             match function[block].exit {
                 Exit::Branch(condition, _) => {
@@ -152,6 +155,9 @@ impl Variation {
             (Op::Phi, _) => {
                 let edges = args.iter().zip(function.predecessors(block));
                 edges.fold(self.blocks[block.index()].join, |most, (&arg, &from)| {
+                    if most == Level::Lane {
+                        return most;
+                    }
                     let edge = facts.edge(function, from, block);
                     most.max(self.seen(subject, facts, arg, from, edge))
                 })

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::absent::Absent;
 use super::{Schedule, Waves};
 use crate::error::{Result, past_limit};
-use crate::ir::{Builder, Emit, Exit, Merge, Op, Value, barrier, flag, nature};
+use crate::ir::{Builder, Exit, Inst, Merge, Op, Value, barrier, flag, nature};
 use crate::limits::VALUES;
 use crate::stage::Shape;
 
@@ -128,11 +128,18 @@ impl Spreader<'_> {
     }
 
     /// A value in the `k`th lane of each invocation.
-    #[inline]
+    #[inline(always)]
     fn copy(&mut self, value: Value, k: u32) -> Value {
         match self.spread.copies_of[value.index()] {
             Copies::Itself => value,
             Copies::Listed { first, count } if k < count => self.spread.copies[(first + k) as usize],
+            _ => self.rarer_copy(value, k),
+        }
+    }
+
+    #[inline(never)]
+    fn rarer_copy(&mut self, value: Value, k: u32) -> Value {
+        match self.spread.copies_of[value.index()] {
             Copies::Listed { first, count: 1 } if self.b[value].has(flag::UNIFORM) => {
                 self.spread.copies[first as usize]
             }
@@ -182,21 +189,28 @@ impl Spreader<'_> {
             () => self.filled,
         };
         let first = self.spread.copies.len() as u32;
-        let route = (inst.op == Op::Shuffle).then(|| self.b.in_each_lane(self.b.arg(value, 1))).flatten();
+        let route = if inst.op == Op::Shuffle { self.b.in_each_lane(inst.held[1]).map(Box::new) } else { None };
+        let is_plain = inst.op.has_fixed_operands();
         for k in 0..count {
-            let copy = self.lower(value, k, route.as_ref());
+            let copy = if is_plain { self.plain(value, k) } else { self.lower(value, k, route.as_deref()) };
             let copy = if copy == Value::UNDEF && inst.has(flag::BOOL) { Value::FALSE } else { copy };
             self.spread.copies.push(copy);
         }
-        self.spread.copies_of[value.index()] = Copies::Listed { first, count };
+        if count != 1 || self.spread.copies[first as usize] != value || !inst.has(flag::UNIFORM) {
+            self.spread.copies_of[value.index()] = Copies::Listed { first, count };
+        }
     }
 
+    #[inline(always)]
+    fn plain(&mut self, value: Value, k: u32) -> Value {
+        let Inst { op, count, held: [a, b, c], .. } = self.b[value];
+        let args = [self.copy(a, k), self.copy(b, k), self.copy(c, k)];
+        self.b.duplicate(value, args).unwrap_or_else(|| self.b.op(op, &args[..count.into()]))
+    }
+
+    #[inline(never)]
     fn lower(&mut self, value: Value, k: u32, route: Option<&crossing::Route>) -> Value {
         let inst = self.b[value];
-        if let (Emit::Core(_), &[a, b]) = (inst.op.row().emit, self.b.args(value)) {
-            let args = [self.copy(a, k), self.copy(b, k)];
-            return self.b.duplicate(value, &args).unwrap_or_else(|| self.b.op(inst.op, &args));
-        }
         if matches!(
             inst.op,
             Op::Any | Op::Ballot | Op::ReadFirst | Op::ReadLane | Op::Shuffle | Op::QuadAny | Op::QuadShuffle
@@ -230,7 +244,10 @@ impl Spreader<'_> {
                 if op.is(nature::MASKED) {
                     args[0] = self.in_wave(args[0]);
                 }
-                self.b.duplicate(value, &args).unwrap_or_else(|| self.b.op_with(op, inst.imm, &args))
+                let mut held = inst.held;
+                held.iter_mut().zip(&args).for_each(|(held, &arg)| *held = arg);
+                let same = inst.listed().is_none().then(|| self.b.duplicate(value, held)).flatten();
+                same.unwrap_or_else(|| self.b.op_with(op, inst.imm, &args))
             }
         }
     }

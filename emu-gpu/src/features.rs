@@ -185,6 +185,7 @@ features! {
     image_atomics64: image64.shader_image_int64_atomics => ext::shader_image_atomic_int64::NAME;
     /// Shared memory seen through several types.
     shared_aliasing: aliasing.workgroup_memory_explicit_layout,
+        aliasing.workgroup_memory_explicit_layout8_bit_access, aliasing.workgroup_memory_explicit_layout16_bit_access,
         aliasing.workgroup_memory_explicit_layout_scalar_block_layout => khr::workgroup_memory_explicit_layout::NAME;
     /// Arrays of descriptors with a uniform index.
     descriptor_arrays: core.shader_sampled_image_array_dynamic_indexing,

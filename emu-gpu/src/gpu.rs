@@ -59,6 +59,7 @@ pub unsafe fn describe_host(instance: &ash::Instance, physical: vk::PhysicalDevi
                 & v12.shader_signed_zero_inf_nan_preserve_float16
                 != 0,
         small_storage: features.small_integers,
+        shared_aliasing: features.shared_aliasing && features.small_integers,
         float64: features.float64,
         int64: true,
         int64_atomics: features.buffer_atomics64 && features.shared_atomics64,

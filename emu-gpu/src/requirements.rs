@@ -70,7 +70,8 @@ fn check_feature(features: &Features, capability: Capability) -> Result<(), Unsu
         Int8 | Int16 | StorageBuffer8BitAccess | StorageBuffer16BitAccess => small_integers;
         Int64Atomics => buffer_atomics64;
         Int64ImageEXT => image_atomics64;
-        WorkgroupMemoryExplicitLayoutKHR => shared_aliasing;
+        WorkgroupMemoryExplicitLayoutKHR | WorkgroupMemoryExplicitLayout8BitAccessKHR
+            | WorkgroupMemoryExplicitLayout16BitAccessKHR => shared_aliasing;
         RuntimeDescriptorArray | SampledImageArrayNonUniformIndexing | StorageImageArrayNonUniformIndexing
             => descriptor_indexing;
         StorageImageReadWithoutFormat | StorageImageWriteWithoutFormat => formatless_images;

@@ -41,6 +41,8 @@ pub struct Host {
     pub int64_image_atomics: bool,
     /// 8-bit and 16-bit integers, in shaders and in storage buffers.
     pub small_storage: bool,
+    /// `VK_KHR_workgroup_memory_explicit_layout`, with 8-bit and 16-bit integers.
+    pub shared_aliasing: bool,
     /// `shaderFloat16`, with denormals and signed zeros kept and rounding to nearest even.
     pub float16: bool,
     /// `shaderFloat64`.
@@ -118,6 +120,7 @@ impl Host {
             view_min_lod: true,
             int64_image_atomics: true,
             small_storage: true,
+            shared_aliasing: true,
             float16: true,
             float64: true,
             int64: true,

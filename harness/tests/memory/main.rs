@@ -24,7 +24,7 @@ fn operations(isa: Isa, families: &[Family]) -> Vec<Op> {
     Op::ALL.into_iter().filter(wanted).filter(|op| !others.iter().any(|part| op.name().contains(part))).collect()
 }
 
-/// The device as it is, with its least features and coarsest alignments, and with its waves folded.
+/// The device as it is, with its least features and coarsest alignments, and with its waves folded and one view of LDS.
 fn translations(emulator: &Emulator) -> [Translation; 3] {
     let host = Host {
         robust_buffers: false,
@@ -36,7 +36,8 @@ fn translations(emulator: &Emulator) -> [Translation; 3] {
         uniform_buffers: 3,
         ..emulator.host()
     };
-    let mut folded = Translation::default();
+    let mut folded =
+        Translation { host: Some(Host { shared_aliasing: false, ..emulator.host() }), ..Translation::default() };
     folded.options.least_form = WaveForm::Folded;
     [Translation::default(), Translation { host: Some(host), ..Translation::default() }, folded]
 }

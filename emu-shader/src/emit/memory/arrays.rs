@@ -2,7 +2,7 @@
 
 use emu_guest::{Stage, reg};
 use emu_spirv::Id;
-use emu_spirv::spv::{self, BuiltIn, StorageClass};
+use emu_spirv::spv::{self, BuiltIn, Capability, Decoration, StorageClass};
 
 use super::Request;
 use super::site::{Dwords, Home, Site, Sum};
@@ -29,6 +29,10 @@ pub(super) struct Arrays {
     scratch: Array,
     /// LDS has 64-bit atomics, which an array of dwords cannot serve.
     wide_atomics: bool,
+    /// Less than a dword is stored to LDS, which an array of dwords can serve only by a loop of atomics.
+    small_stores: bool,
+    /// The views of LDS by elements of 1, 2 and 8 bytes, at the logarithms of those.
+    views: [Option<Id>; 4],
     /// LDS is a part of a storage buffer.
     pub in_workspace: bool,
     workspace: Option<usize>,
@@ -47,6 +51,8 @@ struct Array {
     /// The most bytes that are loaded at once.
     widest: u32,
     has_spares: bool,
+    /// It is a block with an explicit layout, which other views can alias.
+    in_block: bool,
     pages: Option<Pages>,
 }
 
@@ -54,7 +60,7 @@ impl Array {
     fn home(self, request: &Request<'_>, variable: Id, storage: StorageClass, first: Option<Id>) -> Home {
         let pages = self.pages.map(|pages| pages.function(request.op.is(nature::EFFECT)));
         Home::Array {
-            array: Dwords { variable, storage, first, pages },
+            array: Dwords { variable, storage, first, pages, in_block: self.in_block },
             dump: self.has_spares.then_some(self.bytes + DUMP),
         }
     }
@@ -73,6 +79,7 @@ impl Arrays {
         if !request.op.is(nature::EFFECT) {
             array.widest = array.widest.max(request.access.bytes + 3 * u32::from(request.access.unaligned));
         }
+        self.small_stores |= in_lds && request.op.is(nature::EFFECT) && request.access.bytes < 4;
         self.wide_atomics |=
             in_lds && request.op.is(nature::READS) && request.data.len() > 1 && request.access.bytes == 8;
     }
@@ -100,6 +107,13 @@ impl Emitter<'_, '_> {
         let shared_bytes = self.job.host.shared_memory_bytes - 4 * u32::from(self.waves.may_end_early);
         let arrays = &mut self.memory.arrays;
         let checked = std::mem::replace(&mut arrays.lds.bytes, bytes) > bytes;
+        // The count of barriers would have to be in the block too.
+        let may_alias =
+            self.job.host.shared_aliasing && !self.waves.may_end_early && bytes + SPARE_BYTES <= shared_bytes;
+        arrays.lds.in_block = may_alias
+            && matches!(self.waves.shape, Shape::Workgroup(_))
+            && (arrays.small_stores || arrays.wide_atomics);
+        arrays.wide_atomics &= !arrays.lds.in_block;
         arrays.in_workspace = self.program.stage == Stage::Cs && (bytes > shared_bytes || arrays.wide_atomics);
         let fits = self.program.stage == Stage::Cs && bytes + SPARE_BYTES <= shared_bytes;
         if checked && fits && !arrays.in_workspace {
@@ -122,9 +136,10 @@ impl Emitter<'_, '_> {
 
     /// Each invocation clears the zeros itself, so none has to wait for another.
     fn with_spares(&mut self, storage: StorageClass, array: Array) -> Array {
-        let (variable, zero) = (self.dword_array(storage, array.bytes + SPARE_BYTES), self.spirv.const_u32(0));
+        let (variable, zero) =
+            (self.dword_array(storage, array.in_block, array.bytes + SPARE_BYTES), self.spirv.const_u32(0));
         for dword in 0..array.widest.div_ceil(4) {
-            let pointer = self.spirv.member(variable, &[array.bytes / 4 + dword]);
+            let pointer = self.spirv.member(variable, &[0, array.bytes / 4 + dword][usize::from(!array.in_block)..]);
             self.spirv.store(pointer, zero);
         }
         Array { variable: Some(variable), has_spares: true, ..array }
@@ -143,8 +158,36 @@ impl Emitter<'_, '_> {
         }
     }
 
-    fn dword_array(&mut self, storage: StorageClass, bytes: u32) -> Id {
+    /// LDS as an array of `element`, in a block that shares its memory with the other views.
+    fn declare_lds_view(&mut self, element: Id, stride: u32, bytes: u32) -> Id {
+        let block = self.array_block_type(element, stride, Some(bytes.div_ceil(stride).max(1)), 0);
+        let variable = self.spirv.global(StorageClass::Workgroup, block);
+        self.spirv.decorate(variable, Decoration::Aliased, &[]);
+        self.spirv.capability(match stride {
+            1 => Capability::WorkgroupMemoryExplicitLayout8BitAccessKHR,
+            2 => Capability::WorkgroupMemoryExplicitLayout16BitAccessKHR,
+            _ => Capability::WorkgroupMemoryExplicitLayoutKHR,
+        });
+        variable
+    }
+
+    /// A pointer to the `element` of `stride` bytes, other than a dword, that has the first byte of a site in LDS.
+    pub(super) fn lds_pointer(&mut self, site: &Site, element: Id, stride: u32) -> Id {
+        let (Array { bytes, has_spares, .. }, shift) = (self.memory.arrays.lds, stride.ilog2());
+        let view = self.memory.arrays.views[shift as usize]
+            .unwrap_or_else(|| self.declare_lds_view(element, stride, bytes + u32::from(has_spares) * SPARE_BYTES));
+        self.memory.arrays.views[shift as usize] = Some(view);
+        let byte = Sum::of(self.total(site.byte));
+        let index = self.shifted(byte, shift);
+        let path = [self.spirv.const_u32(0), self.total(index)];
+        self.spirv.access_chain(view, &path)
+    }
+
+    fn dword_array(&mut self, storage: StorageClass, in_block: bool, bytes: u32) -> Id {
         let uint = self.spirv.u32();
+        if in_block {
+            return self.declare_lds_view(uint, 4, bytes);
+        }
         let array = self.spirv.array(uint, (bytes / 4).max(1));
         self.spirv.global(storage, array)
     }
@@ -167,7 +210,7 @@ impl Emitter<'_, '_> {
             self.job.approximate(self.program.stage, 0, &reason);
             Pages::new(self.spirv, bytes / 4, room / 4)
         });
-        let variable = self.dword_array(storage, bytes.min(room));
+        let variable = self.dword_array(storage, array.in_block, bytes.min(room));
         (Array { variable: Some(variable), pages, ..array }, variable)
     }
 

@@ -272,7 +272,7 @@ impl Emitter<'_, '_> {
         if classes.next().is_some() { wanted } else { first }
     }
 
-    fn bytes_of(&self, scalar: Id) -> u32 {
+    pub(super) fn bytes_of(&self, scalar: Id) -> u32 {
         self.spirv.declaration(scalar).and_then(|(_, operands)| operands.first()).map_or(4, |bits| bits / 8)
     }
 

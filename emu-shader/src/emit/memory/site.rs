@@ -53,6 +53,8 @@ pub(super) struct Dwords {
     pub first: Option<Id>,
     /// For a sparse array, the function that finds a dword.
     pub pages: Option<Id>,
+    /// The array is the member of a block, which has other views too.
+    pub in_block: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -247,6 +249,9 @@ impl Emitter<'_, '_> {
     pub(super) fn pointer_to(&mut self, site: &Site, dword: u32, element: Id) -> Id {
         match site.home {
             Home::Buffer { binding, first } => self.buffer_pointer(binding, first, site, dword, element),
+            Home::Array { array, .. } if array.in_block && self.bytes_of(element) != 4 => {
+                self.lds_pointer(site, element, self.bytes_of(element))
+            }
             Home::Array { array, .. } => {
                 let index = self.dword_index(site, dword);
                 self.array_pointer(array, index)
@@ -254,10 +259,15 @@ impl Emitter<'_, '_> {
         }
     }
 
-    pub(super) fn array_pointer(&mut self, Dwords { variable, storage, first, pages }: Dwords, index: Sum) -> Id {
+    pub(super) fn array_pointer(&mut self, array: Dwords, index: Sum) -> Id {
+        let Dwords { variable, storage, first, pages, in_block } = array;
         let (index, uint) = (self.added(index, first), self.spirv.u32());
         let (index, pointer) = (self.total(index), self.spirv.pointer(storage, uint));
         let index = pages.map_or(index, |find| self.spirv.call(find, &[index]));
+        if in_block {
+            let member = self.spirv.const_u32(0);
+            return self.spirv.op(spv::Op::AccessChain, pointer, &[variable, member, index]);
+        }
         self.spirv.op(spv::Op::AccessChain, pointer, &[variable, index])
     }
 }

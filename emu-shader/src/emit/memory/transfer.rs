@@ -11,7 +11,8 @@ impl Emitter<'_, '_> {
     pub(super) fn load_parts(&mut self, value: Value, site: &Site, access: Access) {
         let [read, floats] = self.schedule.parts(value).map(u32::from);
         // Bytes at known places in one dword share its load.
-        if let Some(ty) = self.small_type(site, access, site.zeros < 2 || access.coherent) {
+        let alone = matches!(site.home, Home::Buffer { .. }) && (site.zeros < 2 || access.coherent);
+        if let Some(ty) = self.small_type(site, access, alone) {
             let loaded = self.with_pointer(site, 0, ty, |this, pointer| {
                 let small = this.load_through(pointer, ty, access.coherent);
                 Some(this.op(spv::Op::UConvert, Class::U, &[small]))
@@ -56,8 +57,11 @@ impl Emitter<'_, '_> {
     #[inline]
     fn small_type(&mut self, site: &Site, access: Access, wanted: bool) -> Option<Id> {
         let aligned = || !access.unaligned || (1 << site.zeros | site.byte.constant).is_multiple_of(access.bytes);
-        let native = access.bytes < 4 && self.job.host.small_storage && matches!(site.home, Home::Buffer { .. });
-        (native && wanted && aligned()).then(|| self.spirv.int(8 * access.bytes, false))
+        let native = match site.home {
+            Home::Buffer { .. } => self.job.host.small_storage,
+            Home::Array { array, .. } => array.in_block,
+        };
+        (access.bytes < 4 && native && wanted && aligned()).then(|| self.spirv.int(8 * access.bytes, false))
     }
 
     /// The widest aligned vector that is worth loading for a dword and those `wanted` from it on, and the dword's
@@ -191,7 +195,7 @@ impl Emitter<'_, '_> {
     /// Stores a value of type `ty` at a dword, if that is in range.
     fn store_one(&mut self, site: &Site, dword: u32, ty: Id, id: Id) {
         match site.home {
-            Home::Array { array, dump: Some(dump) } => {
+            Home::Array { array, dump: Some(dump) } if self.bytes_of(ty) == 4 => {
                 let mut index = self.dword_index(site, dword);
                 if let Some(valid) = self.within_limit(site, dword) {
                     let operands = [valid, self.total(index), self.spirv.const_u32(dump / 4)];

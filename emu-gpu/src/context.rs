@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use emu_guest::{GuestMemory, Registers, Stage, reg};
 use emu_shader::isa::Isa;
-use emu_shader::{Guest, Part};
+use emu_shader::{Guest, HostStage, Part};
 use rustc_hash::FxHashMap;
 
 use crate::bindings::Bindings;
@@ -133,7 +133,11 @@ impl Context {
             // A shader is often loaded before any draw state is set.
             let decoded = self.states.select(registers, shared).map(|_| *self.states.current()).unwrap_or_default();
             let baked = decoded.baked(&shared.gpu.features);
-            shared.queue.start(Priority::Prewarm, &pipelines::stage_library(shared, part, Some(variant), &baked));
+            // Tessellation cannot be compiled without the size of its patches.
+            let tessellates = variant.shader.modules.iter().any(|module| module.stage == HostStage::TessControl);
+            if !tessellates || baked.topology.patch_points != 0 {
+                shared.queue.start(Priority::Prewarm, &pipelines::stage_library(shared, part, Some(variant), &baked));
+            }
         }
         Ok(())
     }

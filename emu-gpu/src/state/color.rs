@@ -64,6 +64,11 @@ impl Blend {
         Some(Self { equations: Some([convert(color)?, convert(alpha)?]), write_mask })
     }
 
+    fn has_second_source(&self) -> bool {
+        let mut factors = self.equations.iter().flatten().flat_map(|equation| [equation.src, equation.dst]);
+        factors.any(|factor| factor >= Factor::SRC1_COLOR)
+    }
+
     pub(crate) fn host_equation(&self) -> vk::ColorBlendEquationEXT {
         let [color, alpha] = self.equations.unwrap_or_default();
         vk::ColorBlendEquationEXT {
@@ -126,6 +131,9 @@ impl ColorState {
                 let unsupported = Unsupported::Value { what: "the COMP_SWAP of a blended target", value: swap };
                 state.blends[slot] = state.blends[slot].swapped(format.layout, swap).ok_or(unsupported)?;
             }
+            if slot != 0 && state.blends[slot].has_second_source() {
+                return Err(Unsupported::Value { what: "the target that blends with a second colour", value: index });
+            }
             if state.is_dual_source() {
                 // The second export is target 0's second colour.
                 break;
@@ -137,8 +145,7 @@ impl ColorState {
 
     /// Whether target 0 blends with a second colour.
     pub fn is_dual_source(&self) -> bool {
-        let mut factors = self.blends[0].equations.iter().flatten().flat_map(|equation| [equation.src, equation.dst]);
-        factors.any(|factor| factor >= Factor::SRC1_COLOR)
+        self.blends[0].has_second_source()
     }
 }
 

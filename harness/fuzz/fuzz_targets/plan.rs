@@ -67,7 +67,8 @@ fn check(number: usize, changes: &[u8]) {
         let both = || [listings(shader).concat(), listings(&fresh).concat()].join("\n=====\n");
         // A general variant serves states that have a better one, but then that one refuses the first state.
         let is_special = fresh.plan.run(&original.state().guest(), &mut vec![0; fresh.plan.slots()]) != Outcome::Match;
-        assert!(is_special || fresh.modules == shader.modules,
+        assert!(
+            is_special || fresh.modules == shader.modules,
             "the plan accepts what translates otherwise: {:?}\n{}",
             case.part,
             both()

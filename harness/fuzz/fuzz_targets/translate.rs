@@ -7,9 +7,9 @@ use std::collections::HashSet;
 
 use emu_gpu::cache::Key;
 use emu_shader::{Outcome, Translator, spirv};
-use gcn2vk_fuzz::case::Case;
+use gcn2vk_fuzz::case::{Case, mutate};
 use gcn2vk_fuzz::{attempt, start, validator};
-use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
+use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 
 thread_local! {
     /// It is kept between inputs, as in the service, so that stale buffers show.
@@ -47,12 +47,4 @@ fuzz_target!(
     }
 );
 
-fuzz_mutator!(|input: &mut [u8], size: usize, room: usize, seed: u32| {
-    let Some(mut case) = Case::from_bytes(&input[..size]) else { return fuzzer_mutate(input, size, room) };
-    let rng = &mut fastrand::Rng::with_seed(seed.into());
-    for _ in 0..1 << rng.u32(..3) {
-        case.change(rng, |bytes| _ = fuzzer_mutate(bytes, bytes.len(), bytes.len()));
-    }
-    let bytes = case.to_bytes();
-    input[..room].get_mut(..bytes.len()).map(|start| start.copy_from_slice(&bytes)).map_or(size, |()| bytes.len())
-});
+fuzz_mutator!(|input: &mut [u8], size: usize, room: usize, seed: u32| { mutate(input, size, room, seed) });

@@ -12,6 +12,7 @@ use fastrand::Rng;
 use gcn2vk::memory::Memory;
 use gcn2vk::translation::GuestState;
 use gcn2vk_capture::{Capture, Command, Region};
+use libfuzzer_sys::fuzzer_mutate;
 use serde::{Deserialize, Serialize};
 
 use crate::change;
@@ -102,6 +103,7 @@ impl Case {
             Part::Compute => Command::Dispatch {
                 groups: [0, 1, 2].map(|axis| get(reg::COMPUTE_DIM_X + axis)),
                 initiator: get(reg::COMPUTE_DISPATCH_INITIATOR),
+                indirect: None,
             },
             _ => Command::Draw {
                 count: get(reg::VGT_NUM_INDICES),
@@ -118,7 +120,7 @@ impl Case {
     }
 
     /// Makes one random change. `change_bytes` is the fuzzer's own, which knows the values that the code compares with.
-    pub fn change(&mut self, rng: &mut Rng, change_bytes: impl FnOnce(&mut [u8])) {
+    fn change(&mut self, rng: &mut Rng, change_bytes: impl FnOnce(&mut [u8])) {
         let register = rng.choice(self.registers.keys()).copied().unwrap_or(Stage::Cs.pgm_lo());
         let dwords = rng.choice(&mut self.memory).map_or(&mut [][..], |(_, bytes)| bytes.as_chunks_mut::<4>().0);
         let first = rng.usize(..dwords.len().max(1));
@@ -147,4 +149,15 @@ impl Case {
             }
         }
     }
+}
+
+/// Changes the case in the first `size` bytes of `input`, and gives its new size, which is at most `room`.
+pub fn mutate(input: &mut [u8], size: usize, room: usize, seed: u32) -> usize {
+    let Some(mut case) = Case::from_bytes(&input[..size]) else { return fuzzer_mutate(input, size, room) };
+    let rng = &mut Rng::with_seed(seed.into());
+    for _ in 0..1 << rng.u32(..3) {
+        case.change(rng, |bytes| _ = fuzzer_mutate(bytes, bytes.len(), bytes.len()));
+    }
+    let bytes = case.to_bytes();
+    input[..room].get_mut(..bytes.len()).map(|start| start.copy_from_slice(&bytes)).map_or(size, |()| bytes.len())
 }

@@ -32,7 +32,9 @@ static void a_page_table_holds_its_mappings(void) {
     REFUSED(gcn2vk_page_table_create(&(Gcn2vkMapping){.size = UINT64_MAX}, 1, &bytes, &size, &table), "1 TiB");
     const Gcn2vkMapping mapping = {BUFFER, 256, 0x7000};
     OK(gcn2vk_page_table_create(&mapping, 1, &bytes, &size, &table));
-    EXPECT(size == 64 && (!memcmp(bytes, &mapping, sizeof mapping) || !memcmp(bytes + 32, &mapping, sizeof mapping)));
+    /* The page, its bytes 0 to 255, and their device address. The other entry is free. */
+    const uint32_t entry[4] = {BUFFER >> 16, 0x00ffffff, 0x7000, 0};
+    EXPECT(size == 32 && (!memcmp(bytes, entry, sizeof entry) || !memcmp(bytes + 16, entry, sizeof entry)));
     gcn2vk_page_table_destroy(table);
 }
 

@@ -83,6 +83,18 @@ fn announced_stages_are_not_translated_again() {
 }
 
 #[test]
+fn tessellation_can_be_announced_while_the_draw_state_is_unusable() {
+    with_service(&[], |_, service| {
+        let mut state = GuestState::new(&load("field/hull-reads-lanes.gfx7"));
+        state.registers.set_field(reg::CB_COLOR_CONTROL::MODE, 3);
+        let mut context = service.context(state.isa);
+        context.announce(Part::Geometry, &state.registers, &state.memory).unwrap();
+        service.wait_idle();
+        assert_ne!(context.counters().translated, 0);
+    });
+}
+
+#[test]
 fn a_prewarmed_draw_is_ready_without_waiting() {
     with_service(&[], |_, service| {
         let state = GuestState::new(&load(TEXTURED));

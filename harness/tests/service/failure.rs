@@ -144,3 +144,14 @@ fn with_every_optional_feature_off_a_capture_passes_or_is_refused_by_name() {
         assert!(passed > 40, "only {passed} passed");
     });
 }
+
+#[test]
+fn only_the_first_target_can_blend_with_a_second_colour() {
+    with_service(&[], |_, service| {
+        let mut state = GuestState::new(&load("graphics/gbuffer_fill.gfx7-aco"));
+        // Blending is on, with the second colour as the source's factor.
+        state.registers.set(reg::CB_BLEND0_CONTROL + 1, 1 << 30 | 15);
+        let refusal = state.prepare(&mut service.context(state.isa), Wait::Forever).err();
+        assert!(matches!(refusal, Some(Error::Unsupported(Unsupported::Value { value: 1, .. }))), "{refusal:?}");
+    });
+}

@@ -185,6 +185,11 @@ impl Discovery {
         self.segment_count as u32 - 1
     }
 
+    /// Where the function of a frame returns to.
+    pub fn return_of(&self, frame: u32) -> Location {
+        self.frames[frame as usize].returns_to.location
+    }
+
     /// The segment that a jump through a pointer enters.
     pub fn segment_entered(&mut self, site: Site, address: u64) -> u32 {
         let segment = self.segment_of_jump.get(&(site, address)).copied().unwrap_or_else(|| self.add_segment(address));

@@ -82,9 +82,28 @@ impl Lifter<'_, '_> {
         let found =
             bases.find_map(|(segment, base)| base.filter(|base| parts.contains(&base[0])).map(|base| (segment, base)));
         let Some((segment, base)) = found else { return Ok(None) };
-        let distance = self.b.sub(low, base[0]);
+        if let Some(location) = self.location_in(segment as u32, low)? {
+            return Ok(Some(location));
+        }
+        // A function that lies before its caller is a segment, but its addresses are computed from the caller's.
+        let (returns_to, own) = (self.discovery.return_of(self.frame), self.location.segment);
+        let derives = |lifter: &Self, segment: u32| {
+            let Some([start, _]) = lifter.bases[segment as usize] else { return Ok(false) };
+            lifter.expression(start, |value| lifter.b[value].op == Op::ScalarLoad).map(|parts| parts.contains(&base[0]))
+        };
+        if derives(self, returns_to.segment)? && self.location_in(returns_to.segment, low)? == Some(returns_to) {
+            return Ok(Some(returns_to));
+        }
+        if derives(self, own)? { self.location_in(own, low) } else { Ok(None) }
+    }
+
+    /// The place of an address in a segment, unless it is before that. The code then depends on the distance.
+    fn location_in(&mut self, segment: u32, low: Value) -> Result<Option<Location>> {
+        let [start, _] = self.bases[segment as usize].unwrap_or_default();
+        self.b.make_available(start);
+        let distance = self.b.sub(low, start);
         let distance = self.job.guard(self.b, distance, u32::MAX)?;
-        Ok((distance as i32 >= 0).then_some(Location { segment: segment as u32, at: distance / 4 }))
+        Ok((distance as i32 >= 0).then_some(Location { segment, at: distance / 4 }))
     }
 
     fn locate(&mut self, target: [Value; 2]) -> Result<Location> {

@@ -16,7 +16,7 @@ pub enum Error {
     #[error("the dispatch has {0} waves, and the limit is {max}", max = crate::MAX_WAVES)]
     TooManyWaves(u128),
     /// A wave stopped, `offset` bytes from the start of the shader.
-    #[error("workgroup {group:?}, wave {wave}, at {offset:+#x}: {fault}")]
+    #[error("workgroup {group:?}, wave {wave}, at {}{:#x}: {fault}", if *offset < 0 { '-' } else { '+' }, offset.unsigned_abs())]
     Wave {
         /// Its workgroup.
         group: [u32; 3],

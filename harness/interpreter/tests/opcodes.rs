@@ -69,7 +69,7 @@ fn every_opcode_runs_or_is_refused_by_name() {
         }
     }
     // These need the rasteriser, a trap handler, a debugger, or waves of other workgroups to wait for.
-    let families = ["exp", "v_interp_", "ds_gws_", "s_scratch_", "s_code_end", "s_rfe_", "s_sethalt", "s_setkill"];
+    let families = ["exp", "v_interp_", "ds_gws_", "s_code_end", "s_rfe_", "s_sethalt", "s_setkill"];
     let others = ["s_sendmsghalt", "s_get_waveid_in_workgroup"];
     refused.retain(|name| !families.iter().chain(&others).any(|known| name.starts_with(known)));
     assert_eq!(refused, BTreeSet::new());

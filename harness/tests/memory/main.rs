@@ -19,7 +19,7 @@ const BATCH: usize = 4;
 
 fn operations(isa: Isa, families: &[Family]) -> Vec<Op> {
     let moves_data = |op: &Op| ["load", "store", "atomic", "ds_"].iter().any(|part| op.name().contains(part));
-    let others = ["s_scratch", "gws", "ds_nop", "swizzle", "permute"];
+    let others = ["gws", "ds_nop", "swizzle", "permute"];
     let wanted = |op: &Op| op.exists_in(isa) && families.contains(&op.family()) && moves_data(op);
     Op::ALL.into_iter().filter(wanted).filter(|op| !others.iter().any(|part| op.name().contains(part))).collect()
 }

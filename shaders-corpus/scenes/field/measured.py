@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 from assemble import Capture, case, words
+
 from guest_code import GFX10, Target
 
 SIGN, QUIET, INFINITY = 0x80000000, 0x00400000, 0x7F800000
@@ -104,3 +105,14 @@ def atomic_nans(c: Capture) -> None:
     address = c.memory(np.stack([old, old], 1))
     c.expect(address, np.stack([extreme(rank(data) < rank(old)), extreme(rank(data) > rank(old))], 1))
     c.table(code, {"v1": data}, {"v1": data}, user=c.buffer(address, 64, 8))
+
+
+@case("a half is stored away from zero in a signed fraction of two bits", GFX10)
+def two_bit_fractions(c: Capture) -> None:
+    half = np.float32(0.5)
+    sizes = np.array([0, np.nextafter(half, np.float32(0)), half, np.nextafter(half, np.float32(1))], np.float32)
+    alpha = np.tile(np.concatenate([sizes, -sizes]), 8)
+    address = c.output(words(np.sign(alpha).astype(int) * (abs(alpha) >= half) << 30))
+    inputs = {"v1": np.zeros(64), "v2": np.zeros(64), "v3": np.zeros(64), "v4": alpha}
+    code = "buffer_store_format_xyzw v[1:4], v0, s[8:11], 0 idxen"
+    c.table(code, inputs, {"v4": alpha}, user=c.buffer(address, 64, 4, "2_10_10_10_SNORM"))

@@ -285,6 +285,11 @@ impl Lifter<'_, '_> {
                 let product = self.b.fmul(value, factor);
                 self.b.fsub(product, 0.5)
             }
+            Number::Snorm => {
+                // A half goes away from zero. Only in two bits is that not the even code, so there it gets a nudge.
+                let factor = self.by_width(width, |width| if width == 2 { 1f32.next_up() } else { most(width - 1) });
+                self.b.fmul(value, factor)
+            }
             _ => self.b.fmul(value, highest),
         };
         // A NaN clamps to the lowest code, but must be stored as 0.

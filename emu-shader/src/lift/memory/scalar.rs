@@ -34,16 +34,21 @@ impl Lifter<'_, '_> {
 
     fn scalar_access(&mut self, fields: ScalarMemory) -> Result {
         let number = self.opcode();
+        let to_scratch = matches!(number, 0x05..=0x07 | 0x15..=0x17);
         let transfer = match number {
+            0x05..=0x07 => Some(Transfer::new(Action::Load, 4 << (number - 0x05))),
+            0x15..=0x17 => Some(Transfer::new(Action::Store, 4 << (number - 0x15))),
             0x00..=0x04 | 0x08..=0x0c => Some(Transfer::new(Action::Load, 4 << (number & 7))),
             0x10..=0x12 | 0x18..=0x1a => Some(Transfer::new(Action::Store, 4 << (number & 7))),
             // These lack the fifth atomic of the other families.
             0x40.. => Transfer::of_atomic((number & 63) + u16::from(number & 31 > 3)),
             _ => None,
         };
-        let transfer = transfer.ok_or_else(|| unsupported("a scalar access to scratch"))?;
+        let transfer = transfer.ok_or_else(|| unsupported("this instruction"))?;
         let [base, register, source, _] = self.inst.src;
         let register = if register == Operand::None { Value::ZERO } else { self.read(register, Type::B32) };
+        // The scratch forms go by pointer too, but their register counts in units of 64 bytes.
+        let register = if to_scratch { self.b.shl(register, 6) } else { register };
         let (data, mut results) = (self.read_data(transfer, source), [Value::UNDEF; 16]);
         let results = &mut results[..transfer.bytes as usize / 4];
         if self.inst.op.signature().src[0] == Type::B64 {

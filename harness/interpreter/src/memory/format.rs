@@ -213,7 +213,8 @@ impl TexelFormat {
                 Number::Sint => i64::from(values[index] as i32).clamp(!half, half),
                 Number::Srgb if index < 3 => nearest(from_linear(real) * most as f64).clamp(0, most),
                 Number::Unorm | Number::Srgb => nearest(real * most as f64).clamp(0, most),
-                Number::Snorm => nearest(real * half as f64).clamp(-half, half),
+                // The only tie is at a half, which goes away from zero.
+                Number::Snorm => ((real * half as f64).round() as i64).clamp(-half, half),
                 Number::SnormOgl => nearest((real * most as f64 - 1.0) / 2.0).clamp(!half, half),
                 Number::Uscaled => nearest(real).clamp(0, most),
                 Number::Sscaled => nearest(real).clamp(!half, half),

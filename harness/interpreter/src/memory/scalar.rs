@@ -16,8 +16,9 @@ pub fn execute(wave: &mut Wave, memory: &mut Memory, inst: &Inst, fields: Scalar
     if ["s_dcache_", "s_gl1_", "s_atc_"].iter().any(|cache| name.starts_with(cache)) {
         return Ok(());
     }
-    let transfer = Transfer::parse(name).filter(|_| !name.starts_with("s_scratch")).ok_or(Fault::instruction(inst))?;
-    let offset = (fields.offset + i64::from(wave.read_scalar(inst, inst.src[1])?)) as u64 & !3;
+    let transfer = Transfer::parse(name).ok_or(Fault::instruction(inst))?;
+    let unit = if name.starts_with("s_scratch") { 64 } else { 1 };
+    let offset = (fields.offset + unit * i64::from(wave.read_scalar(inst, inst.src[1])?)) as u64 & !3;
     let (base, size) = if name.starts_with("s_buffer") {
         let buffer = Descriptor::new(wave.isa, wave.descriptor(inst.src[0]));
         (buffer.base, Some(u64::from(buffer.records) * u64::from(buffer.stride.max(1))))

@@ -135,6 +135,7 @@ impl Hazards {
         for from in function.predecessors(block) {
             self.at_end[from.index()].iter().for_each(|&access| _ = remember(&mut pending, access));
         }
+        self.overlap.repeats = pending.iter().any(|&access| function[access].block == block);
         for &value in schedule.body(block) {
             let op = function[value].op;
             if op == Op::Barrier {

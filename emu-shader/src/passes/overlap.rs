@@ -2,6 +2,8 @@
 //!
 //! An address is usually linear in the thread's id, up to a stride that a loop adds. Its low bits then tell.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Access, Block, Function, Op, Value, flag};
@@ -18,6 +20,19 @@ pub struct Induction {
     pub inside: u32,
     pub end: Block,
 }
+
+/// In a block, `thread < count + added`. The count is the same in the whole wave.
+#[derive(Clone, Copy)]
+pub struct Guard {
+    pub thread: Value,
+    pub count: Value,
+    pub added: u32,
+    /// The least and the most that the count can be there.
+    pub counts: [u32; 2],
+}
+
+/// Stands for the wave's number as a symbol.
+const WAVE: Value = Value::TRUE;
 
 /// `ids · thread id + constant + scale * symbol + stride * turn`, in the bits of `known`.
 #[derive(Clone, Copy, Default)]
@@ -98,6 +113,10 @@ pub struct Overlap {
     /// How far apart the ids of two lanes of a wave can be.
     reach: [i32; 3],
     size: [u32; 3],
+    lanes: u32,
+    pub guards: FxHashMap<Block, Guard>,
+    /// The block being searched may meet its own accesses of an earlier turn.
+    pub repeats: bool,
     /// By address, and the block of its access if that matters.
     linear: FxHashMap<(Value, Block), Linear>,
     inductions: FxHashMap<Value, Induction>,
@@ -112,7 +131,8 @@ impl Overlap {
     pub fn reset(&mut self, size: [u32; 3], lanes: u32) {
         let rows = [1, size[0], size[0] * size[1]];
         self.reach = [0, 1, 2].map(|axis| (size[axis] - 1).min((lanes - 1).div_ceil(rows[axis])) as i32);
-        self.size = size;
+        (self.size, self.lanes) = (size, lanes);
+        self.guards.clear();
         self.linear.clear();
         self.inductions.clear();
     }
@@ -140,7 +160,7 @@ impl Overlap {
             rounded_down..most + u64::from(access.offset + access.bytes)
         };
         let (own, others) = (bytes(addresses[0], first, one, before), bytes(addresses[1], second, other, other_before));
-        if own.end <= others.start || others.end <= own.start {
+        if own.end <= others.start || others.end <= own.start || self.are_parted_by_guards(function, accesses) {
             return false;
         }
         // Lanes may be in different turns, each of which is tried below.
@@ -169,6 +189,50 @@ impl Overlap {
         })
     }
 
+    /// Whether the guards of two accesses keep them apart, as `t < n` does `a[t]` and `a[t + n]`.
+    fn are_parted_by_guards(&mut self, function: &Function, accesses: [Value; 2]) -> bool {
+        let [Some(one), Some(other)] = accesses.map(|access| self.guarded_bytes(function, access)) else {
+            return false;
+        };
+        let same_count = function[accesses[0]].block == function[accesses[1]].block && !self.repeats;
+        let pairs: &[[usize; 2]] = &[[0, 0], [1, 1], [0, 1], [1, 0]][..if same_count { 2 } else { 4 }];
+        // All is linear in the count, so what holds at both of its ends holds between them.
+        pairs.iter().all(|&[a, b]| one[a].end <= other[b].start)
+            || pairs.iter().all(|&[a, b]| other[b].end <= one[a].start)
+    }
+
+    /// The bytes that an access can touch under its block's guard, at the least count and at the most.
+    fn guarded_bytes(&mut self, function: &Function, access: Value) -> Option<[Range<i64>; 2]> {
+        let Guard { thread, count, added, counts } = *self.guards.get(&function[access].block)?;
+        let Access { offset, bytes, .. } = Access::decode(function[access].imm);
+        self.block = function[access].block;
+        self.assumed.extend(
+            function.as_const(count).is_none().then_some((count, Linear { symbol: (count, 1), ..Linear::ZERO })),
+        );
+        let [thread, address] = [thread, function.arg_after_mask(access)].map(|value| {
+            self.steps = STEPS;
+            self.follow(function, value)
+        });
+        self.assumed.clear();
+        let axis = thread.ids.iter().position(|&factor| factor != 0)?;
+        let size = address.ids[axis] / thread.ids[axis];
+        let rest = address.minus(thread.times(size));
+        let is_exact = rest.known == u32::MAX
+            && rest.ids == [0; 3]
+            && rest.turn.1 == 0
+            && (rest.symbol.1 == 0 || rest.symbol.0 == count);
+        // A thread's number that is known to be small is the same with a sign and without.
+        let is_plain = thread.turn.1 == 0 && thread.span(self.size).is_some_and(|[_, most]| most < 1 << 16);
+        let ranges = counts.map(|count| {
+            let start = i64::from(rest.constant as i32)
+                + i64::from(rest.symbol.1 as i32) * i64::from(count)
+                + i64::from(offset);
+            start..start + i64::from(size) * (i64::from(count + added) - 1) + i64::from(bytes)
+        });
+        let fits = ranges.iter().all(|range| range.start >= 0 && range.end < 1 << 31);
+        (is_exact && is_plain && fits && (address.possible_bits() | offset) % bytes.min(4) == 0).then_some(ranges)
+    }
+
     fn of(&mut self, function: &Function, address: Value, block: Block) -> Linear {
         (self.steps, self.block) = (STEPS, if self.inductions.is_empty() { Block::ENTRY } else { block });
         let key = (address, self.block);
@@ -189,10 +253,16 @@ impl Overlap {
             let turn = (if self.block < end { inside } else { turns }, step);
             return self.follow(function, args[0]).plus(Linear { turn, ..Linear::ZERO });
         }
+        let ([x, y, z], lanes) = (self.size, self.lanes);
+        let index = Linear { ids: [1, x * u32::from(y > 1), x * y * u32::from(z > 1)], ..Linear::ZERO };
+        let wave = Linear { symbol: (WAVE, u32::from(x * y * z > lanes)), ..Linear::ZERO };
         let mut arg = |index: usize| self.follow(function, args[index]);
         match (inst.op, args.get(1).and_then(|&second| function.as_const(second))) {
             (Op::Const, _) => Linear { constant: inst.imm, ..Linear::ZERO },
             (Op::ThreadId, _) => Linear { ids: [0, 1, 2].map(|axis| u32::from(axis == inst.imm)), ..Linear::ZERO },
+            (Op::ThreadIndex, _) => index,
+            (Op::WaveId, _) => wave,
+            (Op::LaneId, _) => index.minus(wave.times(lanes)),
             (Op::Add, _) => arg(0).plus(arg(1)),
             (Op::Or, _) if function.possible_bits(args[0]) & function.possible_bits(args[1]) == 0 => {
                 arg(0).plus(arg(1))

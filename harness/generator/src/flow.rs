@@ -61,6 +61,7 @@ impl Builder {
                 self.jump_maybe(end);
                 self.scalar(s_endpgm, NONE, &[]);
             }
+            _ if free.lds && self.one_in(3) => self.reduction(scope),
             _ if free.lds => self.strided_loop(scope),
             _ => return,
         }
@@ -238,6 +239,28 @@ impl Builder {
         self.branch(s_branch, top);
         self.place(after);
         self.mask(s_mov_b64, EXEC, &[before]);
+    }
+
+    /// The threads below a count that halves swap values with others about that far on, which may be among them.
+    fn reduction(&mut self, scope: &Scope) {
+        let ([before, count], own) = (saved(scope.depth), Vgpr(COUNTERS.start + scope.depth));
+        let (top, after, [stored, loaded]) = (self.label(), self.label(), [(); 2].map(|()| self.any_vector()));
+        let (first, test) = (self.pick(&[3, 10, 12]), self.pick(&[v_cmp_gt_u32, v_cmp_gt_i32, v_cmp_ge_u32]));
+        let offsets = [(); 2].map(|()| self.pick(&[0, 0, 4, 8]));
+        self.scalar(s_mov_b32, count, &[Int(first)]);
+        self.place(top);
+        self.vector(test, MASK_TEMP, &[count, THREAD_ID]);
+        self.mask(s_and_saveexec_b64, before, &[MASK_TEMP]);
+        self.branch(s_cbranch_execz, after);
+        self.add(VECTOR_TEMP, count, THREAD_ID);
+        self.vector(v_lshlrev_b32, VECTOR_TEMP, &[Int(2), VECTOR_TEMP]);
+        self.vector(v_lshlrev_b32, own, &[Int(2), THREAD_ID]);
+        self.ds(ds_write_b32, NONE, &[own, stored], offsets[0]);
+        self.ds(ds_read_b32, loaded, &[VECTOR_TEMP], offsets[1]);
+        self.place(after);
+        self.mask(s_mov_b64, EXEC, &[before]);
+        self.scalar(s_lshr_b32, count, &[count, Int(1)]);
+        self.branch(s_cbranch_scc1, top);
     }
 
     /// Runs the body once for each value that the active lanes have.

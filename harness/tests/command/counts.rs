@@ -36,7 +36,7 @@ fn a_warm_translation_allocates_little_and_writes_few_words() {
     assert!(mean <= WORDS_FOR_AN_INSTRUCTION && *worst <= MOST_WORDS_FOR_AN_INSTRUCTION);
 }
 
-/// Which of buffers and images the barriers of a capture order, without repeats.
+/// Which of buffers and images each barrier of a capture orders.
 fn barrier_orders(case: &str) -> Vec<MemorySemantics> {
     let shaders = translate(&mut Translator::new(), &GuestState::new(&Capture::load(crate::bundled(case)).unwrap()));
     let (mut rest, mut constants, mut orders) = (&shaders[0].modules[0].words[5..], Vec::new(), Vec::new());
@@ -54,7 +54,6 @@ fn barrier_orders(case: &str) -> Vec<MemorySemantics> {
         }
         rest = later;
     }
-    orders.dedup();
     orders
 }
 
@@ -62,6 +61,16 @@ fn barrier_orders(case: &str) -> Vec<MemorySemantics> {
 fn a_barrier_orders_buffers_only_between_a_write_and_an_access() {
     let (neither, buffers) = (MemorySemantics::empty(), MemorySemantics::UNIFORM_MEMORY);
     // The first stores only at its end, the second also between its two loops.
-    assert_eq!(barrier_orders("compute/bitonic_sort.gfx10-aco-w32"), [neither]);
-    assert_eq!(barrier_orders("compute/prefix_sum.gfx10-aco-w32"), [neither, buffers]);
+    let [mut sort, mut sum] =
+        ["compute/bitonic_sort.gfx10-aco-w32", "compute/prefix_sum.gfx10-aco-w32"].map(barrier_orders);
+    sort.dedup();
+    sum.dedup();
+    assert_eq!((sort, sum), (vec![neither], vec![neither, buffers]));
+}
+
+#[test]
+fn a_reduction_has_only_the_barriers_of_its_source() {
+    for variant in ["gfx7-aco", "gfx10-aco-w32", "gfx10-llvm-w64"] {
+        assert_eq!(barrier_orders(&format!("untuned/probe_harmonics.{variant}")).len(), 2, "{variant}");
+    }
 }

@@ -124,9 +124,13 @@ impl Lifter<'_, '_> {
             v_cvt_flr_i32_f32 | v_cvt_rpi_i32_f32 => {
                 let whole = if op == v_cvt_flr_i32_f32 { f.op(Op::Floor, &[x]) } else { f.round_half_up(x) };
                 // These two take a NaN for an infinity of its sign.
-                let (number, is_nan, sign) = (f.b.truncate(whole, true), f.is_nan(x), f.b.shr(x, 31));
-                let limit = f.b.add(sign, i32::MAX as u32);
-                f.b.select(is_nan, limit, number)
+                let (number, is_nan) = (f.b.truncate(whole, true), f.is_nan(x));
+                // A host that negates a float need not give a NaN the other sign.
+                let bits = self.source(context, 0, from);
+                let bits = self.bit_signs(Format::Single, bits, context.signs(0));
+                let sign = self.b.shr(bits, 31);
+                let limit = self.b.add(sign, i32::MAX as u32);
+                self.b.select(is_nan, limit, number)
             }
             v_cvt_u32_f64 => f.truncate_between(x, 0.0, u32::MAX.into()),
             v_cvt_i32_f64 => f.truncate_between(x, i32::MIN.into(), i32::MAX.into()),

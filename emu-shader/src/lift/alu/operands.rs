@@ -25,7 +25,7 @@ pub(super) struct Signs {
 
 impl Context {
     #[inline]
-    fn signs(&self, index: usize) -> Signs {
+    pub(super) fn signs(&self, index: usize) -> Signs {
         Signs { abs: self.modifiers.abs >> index & 1 != 0, neg: self.modifiers.neg >> index & 1 != 0 }
     }
 }

@@ -8,6 +8,7 @@
 //! A vertex, or a pixel that takes no derivatives, is a legal wave by itself: its votes need no proof.
 
 mod facts;
+mod guards;
 mod idle;
 mod rewrite;
 mod taint;
@@ -117,6 +118,7 @@ impl LaneForm {
         let mut thorough = !alone
             && (has_branches || crosses)
             && (derivatives || has_barriers || Hazards::may_exist(function, schedule));
+        let mut guarded = false;
         for _ in 0..ROUNDS {
             let subject = Subject { function, schedule, regions: &self.regions, votes: &self.votes };
             self.facts.run(subject, b.present());
@@ -125,12 +127,16 @@ impl LaneForm {
             } else {
                 self.variation.skip(function);
             }
+            if guarded {
+                guards::find_guards(subject, &mut self.facts, &mut hazards.overlap.guards);
+            }
             let obstacle = if in_group {
                 hazards.find_in_lanes(function, schedule, &self.variation).err()
             } else {
                 derivatives.then(|| self.split_quad(function, schedule)).flatten()
             };
             match obstacle {
+                Some(Misplaced { movable: true, .. }) if in_group && !guarded => guarded = true,
                 Some(Misplaced { obstacle, movable }) => {
                     let vote = if in_group { Vote::Always } else { Vote::Quad };
                     if movable && self.change_votes(function, schedule, hazards, vote) {

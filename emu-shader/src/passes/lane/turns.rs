@@ -51,7 +51,7 @@ pub(super) fn find_inductions(subject: Subject<'_>, facts: &mut Facts, found: &m
 }
 
 /// The same value wherever `given` holds, without the selects and the joins that it decides.
-fn settle(function: &Function, facts: &mut Facts, mut value: Value, given: Bdd) -> Value {
+pub(super) fn settle(function: &Function, facts: &mut Facts, mut value: Value, given: Bdd) -> Value {
     loop {
         value = facts.simplify(function, value, given);
         let inst = &function[value];

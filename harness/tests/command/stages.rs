@@ -141,3 +141,53 @@ fn miscompiled_pixel_shaders_pass_once_they_are_mended() {
         emulator.run(&capture).unwrap().check(&capture).unwrap();
     }
 }
+
+#[test]
+fn values_at_the_corners_need_barycentrics() {
+    const CORNERS: &str = "../barycentrics/corner-values.gfx10-w64";
+    let refusal = stages(CORNERS, &Host { barycentrics: false, ..Host::desktop(32) }, &[]).unwrap_err();
+    assert!(refusal.to_string().contains("lacks fragment barycentrics"), "{refusal}");
+    assert_eq!(stages(CORNERS, &Host::desktop(32), &[]).unwrap(), [Vertex]);
+    let (emulator, capture) = (Emulator::validating().unwrap(), Capture::load(bundled(CORNERS)).unwrap());
+    let drawn = emulator.run(&capture).map(|outcome| outcome.check(&capture).unwrap());
+    assert_eq!(drawn.is_ok(), emulator.host().barycentrics);
+}
+
+#[test]
+fn the_copy_shader_gives_the_layout_whatever_the_registers_promise() {
+    let mut capture = Capture::load(bundled("geometry/silhouette_adjacency.gfx7-aco")).unwrap();
+    capture.registers.extend([(reg::VGT_GS_MAX_VERT_OUT, 44), (reg::VGT_GS_VERT_ITEMSIZE, 3)]);
+    Emulator::validating().unwrap().run(&capture).unwrap().check(&capture).unwrap();
+}
+
+#[test]
+fn a_wave_asks_for_its_subgroup_size_where_the_host_has_two() {
+    let host = Host { subgroup_sizes: [32, 64], ..Host::desktop(32) };
+    for (name, size) in [("compute/wave_scans.gfx10-aco-w64", 64), ("compute/wave_scans.gfx10-aco-w32", 32)] {
+        let state = GuestState::new(&Capture::load(bundled(name)).unwrap());
+        let shaders = state.translate(&mut Translator::new(), &host, &Options::default()).unwrap();
+        assert_eq!(shaders[0].modules[0].subgroup_size, Some(size), "{name}");
+    }
+}
+
+/// A name with a slash is a capture's, and any other a test's.
+#[test]
+fn each_known_fault_names_captures_and_tests_that_exist() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let files = [
+        "emu-shader/isa/tests/isa/faults.rs",
+        "harness/tests/command/stages.rs",
+        "harness/tests/images/descriptors.rs",
+        "harness/tests/images/faults.rs",
+        "harness/tests/instructions/faults.rs",
+    ];
+    let tests = files.map(|file| std::fs::read_to_string(root.join(file)).unwrap()).concat();
+    let page = std::fs::read_to_string(root.join("docs/faults.md")).unwrap();
+    let passing = include_str!("../passing.txt");
+    for number in 1..=56 {
+        let row = page.lines().find(|line| line.starts_with(&format!("| {number} |"))).unwrap();
+        let names = Vec::from_iter(row.rsplit('|').nth(1).unwrap().split('`').skip(1).step_by(2));
+        let exists = |name: &&str| passing.contains(&format!("{name}.")) || tests.contains(&format!("fn {name}("));
+        assert!(!names.is_empty() && names.iter().all(exists), "{row}");
+    }
+}

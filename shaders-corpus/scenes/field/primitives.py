@@ -11,7 +11,13 @@ VTE_CNTL, CLIP_CNTL, DISPATCH_INDIRECT, DRAW_INDIRECT = 0xA206, 0xA204, 0xC3FE, 
 
 
 def draw(
-    c: Capture, target: Image, vertices: np.ndarray, count: int | np.ndarray, primitive: int, first: str = ""
+    c: Capture,
+    target: Image,
+    vertices: np.ndarray,
+    count: int | np.ndarray,
+    primitive: int,
+    first: str = "",
+    pixel: str = colour_shader(),
 ) -> None:
     """Draws rows of a position and a colour. `first` may change INDEX by the two user SGPRs A and B, and INSTANCE."""
     user = 8 * c.rdna
@@ -28,7 +34,7 @@ def draw(
         code = code.replace(name, register)
     program = c.program(passthrough(code) if c.rdna else f"{code}\ns_endpgm")
     user_data = [*c.array(vertices.astype(np.float32)), 77, 77]
-    c.draw([program], c.program(colour_shader()), target, count, vertex_user=user_data, primitive=primitive)
+    c.draw([program], c.program(pixel), target, count, vertex_user=user_data, primitive=primitive)
 
 
 def shaded_boxes(c: Capture, orders: list[list[int]]) -> tuple[Image, np.ndarray, np.ndarray]:
@@ -58,6 +64,53 @@ def rectangles_in_pixels(c: Capture) -> None:
     draw(c, target, rows, len(rows), RECT_LIST)
     c.registers[VTE_CNTL] = 0x300
     c.expect(target, final, "u8", abs=1)
+
+
+@case("fault 52: each rectangle goes to the layer that its vertices export")
+def layered_rectangles(c: Capture) -> None:
+    canvas, painted, rows = shaded_boxes(c, [[0, 1, 2]] * 3)
+    c.images.remove(canvas)
+    target = c.image(canvas.format, np.vstack([canvas.texels] * 2), layers=2)
+    final = target.texels.copy().reshape(2, *painted.shape)
+    for (x, y, width, height), layer in zip(BOXES, [1, 0, 1], strict=True):
+        final[layer, y : y + height, x : x + width] = painted[y : y + height, x : x + width]
+    layers = "v_lshrrev_b32_e64 v9, INDEX, 56\nv_not_b32 v9, v9\nv_and_b32 v9, 1, v9\nexp pos1 off, off, v9, off"
+    draw(c, target, rows, len(rows), RECT_LIST, layers)
+    c.registers |= {0xA207: 1 << 18 | 1 << 21, 0xA1C3: 0x44, 0xA31B: 1 << 13}
+    c.expect(target, final, "u8", abs=1)
+
+
+@case("fault 42: a pixel is launched with every input; the pull model gives what perspective interpolation does")
+def every_pixel_input(c: Capture) -> None:
+    target = c.image("32_32_32_32_FLOAT", np.zeros((8, 16, 4), np.float32))
+    w, values = np.array([1.0, 2.0, 4.0]), c.quarters(3)
+    places = np.array([(-1, -1, 0.5, 1), (3, -1, 0.5, 1), (-1, 3, 0.5, 1)]) * w[:, None]
+    pixel = """
+        s_mov_b32 m0, s0
+        v_rcp_f32 v8, v8                    ; the pull model is in v6 to v8
+        v_mul_f32 v6, v6, v8
+        v_mul_f32 v7, v7, v8
+        v_interp_p1_f32 v24, v6, attr0.x
+        v_interp_p2_f32 v24, v7, attr0.x
+        v_interp_p1_f32 v25, v4, attr0.x    ; at the centroid
+        v_interp_p2_f32 v25, v5, attr0.x
+        v_mul_f32 v26, v18, v19             ; z times w
+        v_bfe_u32 v27, v23, 16, 16          ; x and y as integers, then the coverage and the ancillary word
+        v_mad_u32_u24 v27, v27, 16, v23
+        v_and_b32 v27, 0xffff, v27
+        v_lshlrev_b32 v22, 8, v22
+        v_or_b32 v27, v27, v22
+        v_or_b32 v27, v27, v21
+        v_cvt_f32_u32 v27, v27
+        exp mrt0 v24, v25, v26, v27 done vm
+        s_endpgm
+    """
+    draw(c, target, np.column_stack([places, np.tile(values[:, None], 4)]), 3, TRIANGLE_LIST, pixel=pixel)
+    c.registers |= dict.fromkeys([0xA1B3, 0xA1B4], 0xFFFF)
+    y, x = np.mgrid[:8, :16]
+    weights = np.stack([1 - (x + 0.5) / 32 - (y + 0.5) / 16, (x + 0.5) / 32, (y + 0.5) / 16], -1) / w
+    value, depth = weights @ values / weights.sum(-1), 0.5 / weights.sum(-1)
+    c.expect(target, np.stack([value, value, depth, 256 + 16 * y + x], -1).astype(np.float32), "f32", abs=2e-3)
 
 
 @case("user clip planes cut by the position, where the shader exports no distances")

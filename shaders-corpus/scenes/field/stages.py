@@ -192,8 +192,7 @@ def tessellation_range(c: Capture) -> None:
     c.registers |= {0xA2DB: 2} | dict(zip([0xA286, 0xA287], words(4.0, 2.0).tolist(), strict=True))  # as points
 
 
-@case("fault 53: an NGG geometry program in two pieces, joined by s_setpc_b64", GFX10)
-def two_piece_ngg(c: Capture) -> None:
+def draw_in_two_pieces(c: Capture, join: str) -> None:
     target, records = boxes(c)
     front = f"""
         s_mov_bN EXEC, -1
@@ -210,7 +209,7 @@ def two_piece_ngg(c: Capture) -> None:
         ds_write_b128 v14, v[4:7]
         ds_write_b128 v14, v[8:11] offset:16
         s_mov_bN EXEC, -1
-        s_setpc_b64 s[6:7]
+        {join}
     """
     back = f"""
         s_bfe_u32 s4, s3, 0x80008           ; each primitive says where its point is
@@ -264,6 +263,16 @@ def two_piece_ngg(c: Capture) -> None:
     c.draw(pieces, c.program(colour_shader()), target, len(BOXES), vertex_user=records, primitive=POINT_LIST)
     c.registers |= {0x2C88: pieces[1].address >> 8, 0x2C8B: c.registers[0x2C8B] | 2 << 19}
     c.registers |= {0xA2D5: 0x2030 | (c.wave == 32) << 22, 0xA291: 16 | 16 << 11 | 16 << 22, 0xA2AB: 8, 0xA2CE: 4}
+
+
+@case("fault 53: an NGG geometry program in two pieces, joined by s_setpc_b64", GFX10)
+def two_piece_ngg(c: Capture) -> None:
+    draw_in_two_pieces(c, "s_setpc_b64 s[6:7]")
+
+
+@case("fault 53: an NGG geometry program in two pieces, joined by a call that never returns", GFX10)
+def two_piece_ngg_called(c: Capture) -> None:
+    draw_in_two_pieces(c, "s_swappc_b64 s[6:7], s[6:7]")
 
 
 @case("a hull shader that reads other lanes of its wave, with its patch off chip", GFX7)

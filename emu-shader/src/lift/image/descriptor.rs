@@ -8,6 +8,7 @@ use super::Lifter;
 use super::loops::Recipe;
 use super::paths::Search;
 use super::table::Table;
+use super::waterfall::Claim;
 use crate::error::Result;
 use crate::ir::{Block, Op, Value};
 use crate::plan::{Question, Slot, Survey};
@@ -42,6 +43,10 @@ pub(crate) struct Notes {
     pub(super) unfinished: Vec<Search>,
     /// What they found, by instruction and length of descriptor. This too outlasts a restart.
     pub(super) recipes: FxHashMap<(u32, usize), Vec<Recipe>>,
+    /// What waterfall loops were taken to read.
+    pub(super) claims: Vec<Claim>,
+    /// The instructions whose claims failed, which outlasts a restart.
+    pub(super) unproved: FxHashSet<u32>,
 }
 
 impl Notes {
@@ -52,10 +57,12 @@ impl Notes {
         self.stored.clear();
         self.fetched.clear();
         self.unfinished.clear();
+        self.claims.clear();
         if !same_code {
             self.has_stores = None;
             self.reached.clear();
             self.recipes.clear();
+            self.unproved.clear();
         }
     }
 }

@@ -100,6 +100,7 @@ impl Lifter<'_, '_> {
                 self.deferred = Some(self.b.origin);
             }
         }
+        self.check_claims();
         Ok(())
     }
 }

@@ -12,6 +12,7 @@ mod sample;
 mod table;
 mod texel;
 mod view;
+mod waterfall;
 
 use emu_guest::Number;
 use emu_isa::{Fields, ImageKind as Kind, ImageOp};

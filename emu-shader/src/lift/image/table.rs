@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::Lifter;
 use super::descriptor::{Descriptor, Descriptors};
+use super::waterfall::Claim;
 use crate::error::{Result, host_lacks, past_limit};
 use crate::ir::{Access, Builder, Merge, Op, Value};
 use crate::lift::memory::WRAPPED;
@@ -13,8 +14,6 @@ use crate::plan::{ImageClass, Question, Slot, Survey};
 
 /// How far an address is followed back.
 const SUM_DEPTH: u32 = 8;
-/// How many earlier values of a register are searched for a pointer.
-const CHOICES: usize = 64;
 /// The step of an offset that the code does not scale.
 const ASSUMED_STRIDE: u32 = 16;
 
@@ -185,13 +184,14 @@ impl Lifter<'_, '_> {
             }
             (Op::ReadFirst, _) => {
                 let lane = self.b.narrow(b, a);
-                // A waterfall's mask is not known to stay within the one that wrote the pointer.
-                if let Some([_, written, before]) = self.b.match_op(lane, Op::Select)
-                    && self.is_pointer(written, depth)
-                    && !self.may_be_pointer(before, depth)
+                // A waterfall's mask is not yet known to stay within the one that wrote the pointer.
+                if let Some([_, written, _]) = self.b.match_op(lane, Op::Select)
+                    && !self.job.images.unproved.contains(&inst.origin)
+                    && let sum = self.as_sum(written, depth)
+                    && self.b.as_const(sum.fixed).is_none()
                 {
-                    self.approximate("a pointer to a T# or S# is taken to be written in each lane that follows it");
-                    return self.as_sum(written, depth);
+                    self.job.images.claims.push(Claim { read: value, write: lane });
+                    return sum;
                 }
                 self.as_sum(lane, depth)
             }
@@ -201,30 +201,6 @@ impl Lifter<'_, '_> {
             }
             _ => opaque,
         }
-    }
-
-    fn is_pointer(&mut self, value: Value, depth: u32) -> bool {
-        let fixed = self.as_sum(value, depth).fixed;
-        self.b.as_const(fixed).is_none()
-    }
-
-    /// Whether any of the values that selects and phis choose from is a pointer, or there are too many to tell.
-    fn may_be_pointer(&mut self, value: Value, depth: u32) -> bool {
-        let mut seen = vec![value];
-        for next in 0..CHOICES {
-            let Some(&value) = seen.get(next) else { return false };
-            let op = self.b[value].op;
-            let choices = match op {
-                Op::Select => &self.b.args(value)[1..],
-                Op::Phi => self.b.args(value),
-                Op::ReadFirst => return true,
-                _ if self.is_pointer(value, depth / 2) => return true,
-                _ => continue,
-            };
-            let news: SmallVec<[Value; 4]> = choices.iter().copied().filter(|arg| !seen.contains(arg)).collect();
-            seen.extend(news);
-        }
-        true
     }
 
     /// Surveys a table, and adds a descriptor for each class of T# in it. S#s get one, with the bits of all.

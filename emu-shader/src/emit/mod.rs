@@ -124,9 +124,14 @@ impl<'a, 'j> Emitter<'a, 'j> {
     #[inline(always)]
     fn value(&mut self, value: Value, abi: &mut dyn Abi) -> Result {
         let inst = &self.function[value];
-        if !matches!(inst.op.row().emit, Emit::Own(_)) && self.masked.is_none() && self.source.is_none() {
-            self.direct(value);
-            return Ok(());
+        if self.masked.is_none() && self.source.is_none() {
+            if !matches!(inst.op.row().emit, Emit::Own(_)) {
+                self.direct(value);
+                return Ok(());
+            } else if inst.op == Op::Extract {
+                self.extract(value, inst.held[0], inst.imm);
+                return Ok(());
+            }
         }
         self.any_value(value, abi)
     }
@@ -163,19 +168,20 @@ impl<'a, 'j> Emitter<'a, 'j> {
     /// An operation that is one SPIR-V instruction.
     #[inline(always)]
     fn direct(&mut self, value: Value) {
-        let (row, args) = (self.function[value].op.row(), self.function.args(value));
+        let inst = &self.function[value];
+        let (row, [a, b, c]) = (inst.op.row(), inst.held);
         let ty = self.type_of(row.result);
-        let id = match (row.emit, args) {
+        let id = match (row.emit, inst.count) {
             // Most instructions are of this kind, and with a fixed length nothing is copied in a loop.
-            (Emit::Core(opcode), &[a, b]) => {
+            (Emit::Core(opcode), 2) => {
                 let operands = [self.id(a, row.args[0]), self.id(b, row.args[1])];
                 self.spirv.op(opcode, ty, &operands)
             }
-            (Emit::Glsl(instruction), &[a, b, c]) => {
+            (Emit::Glsl(instruction), 3) => {
                 let operands = [self.id(a, row.args[0]), self.id(b, row.args[1]), self.id(c, row.args[2])];
                 self.spirv.glsl(instruction, ty, &operands)
             }
-            (emit, _) => self.rarer_direct(emit, ty, args, &row.args),
+            (emit, _) => self.rarer_direct(emit, ty, self.function.args(value), &row.args),
         };
         if row.nature & nature::ROUNDS != 0 {
             self.forbid_contraction(id);

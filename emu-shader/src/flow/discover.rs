@@ -3,7 +3,7 @@
 //! Only the lifter can tell where a computed jump goes. It reports new targets, and discovery runs again.
 
 use emu_guest::GuestMemory;
-use emu_isa::{Inst, Isa, Op, Operand, WaveSize};
+use emu_isa::{Family, Inst, Isa, Op, Operand, WaveSize};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -30,8 +30,6 @@ pub struct Site {
 pub struct Decoded {
     pub inst: Inst,
     pub location: Location,
-    starts_block: bool,
-    ends_block: bool,
 }
 
 impl Decoded {
@@ -69,30 +67,29 @@ impl Segment {
     ) -> Result<Transfer> {
         loop {
             let at = location.at as usize;
-            if let Some(&known @ 1..) = self.decoded.get(at) {
-                insts[known as usize - 1].starts_block = true;
-                return Ok(Transfer::None);
+            if at + emu_isa::MAX_LENGTH > self.code.words.len() {
+                self.code.window(memory, location.at)?;
             }
-            let words = self.code.window(memory, location.at)?;
-            let new = insts.push_mut(Decoded {
-                inst: Inst::NOP,
-                location: *location,
-                starts_block: false,
-                ends_block: false,
-            });
-            if !emu_isa::decode_into(&mut new.inst, isa, wave, words) {
-                insts.pop();
-                return Ok(emu_isa::decode(isa, wave, words).map(|_| Transfer::None)?);
-            }
-            let (op, len) = (new.inst.op, new.inst.len);
             if self.decoded.len() <= at {
                 self.decoded.resize(self.code.words.len(), 0);
             }
-            self.decoded[at] = insts.len() as u32;
-            location.at += u32::from(len);
-            match transfer(op) {
-                Transfer::None => {}
-                transfer => return Ok(transfer),
+            let (known, words) = (&mut self.decoded[at], &self.code.words[at..]);
+            if *known != 0 {
+                return Ok(Transfer::Joins(*known as usize - 1));
+            }
+            *known = insts.len() as u32 + 1;
+            let new = insts.push_mut(Decoded { inst: Inst::NOP, location: *location });
+            if !emu_isa::decode_into(&mut new.inst, isa, wave, words) {
+                insts.pop();
+                *known = 0;
+                return Ok(emu_isa::decode(isa, wave, words).map(|_| Transfer::None)?);
+            }
+            location.at += u32::from(new.inst.len);
+            if matches!(new.inst.op.family(), Family::Sopp | Family::Sop1 | Family::Sopk) {
+                match transfer(new.inst.op) {
+                    Transfer::None => {}
+                    transfer => return Ok(transfer),
+                }
             }
         }
     }
@@ -120,12 +117,16 @@ pub struct Discovery {
     frame_of_call: FxHashMap<Site, u32>,
     targets: FxHashMap<Site, SmallVec<[Location; 2]>>,
     undecoded: Vec<Location>,
+    /// The instructions that start a block, and the number of all of them.
+    starts: Vec<u32>,
     node_of: FxHashMap<Site, u32>,
     unbuilt: Vec<(Site, u32)>,
 }
 
 enum Transfer {
     None,
+    /// It runs on into this instruction, which is known.
+    Joins(usize),
     End,
     Jump,
     /// Taken if the condition has this value.
@@ -163,6 +164,7 @@ impl Discovery {
         self.frame_of_call.clear();
         self.targets.clear();
         self.undecoded.clear();
+        self.starts.clear();
         let start = Site { frame: 0, location: Location::default() };
         self.frames.push(Frame { returns_to: start, link: Operand::None, depth: 0 });
         self.add_segment(address);
@@ -216,6 +218,7 @@ impl Discovery {
                 return Err(past_limit("instructions", INSTRUCTIONS));
             }
         }
+        self.starts.sort_unstable();
         self.nodes.clear();
         self.node_of.clear();
         self.unbuilt.clear();
@@ -255,16 +258,14 @@ impl Discovery {
                 self.undecoded.extend(self.likely_target(self.insts.len() - 1));
                 self.undecoded.extend((end.inst.op == Op::s_swappc_b64).then_some(location));
             }
+            (Ok(Transfer::Joins(known)), _) => self.starts.push(known as u32),
             (Ok(_), _) => {}
         }
-        if let Some(start) = self.insts.get_mut(first) {
-            start.starts_block = true;
+        if self.insts.len() > first {
+            self.starts.push(self.insts.len() as u32);
             let segment = &mut self.segments[location.segment as usize];
             segment.extent = segment.extent.max(location.at);
             segment.instructions += (self.insts.len() - first) as u32;
-        }
-        if let Some(last) = self.insts[first..].last_mut() {
-            last.ends_block = true;
         }
     }
 
@@ -293,10 +294,7 @@ impl Discovery {
             let fault = self.faults.iter().position(|(at, _)| *at == location).unwrap_or_default();
             return Ok(Node::going(Next::Invalid(fault as u32)));
         };
-        let mut last = first;
-        while !self.insts[last].ends_block && !self.insts[last + 1].starts_block {
-            last += 1;
-        }
+        let last = self.starts[self.starts.partition_point(|&start| start as usize <= first)] as usize - 1;
         let end = self.insts[last];
         let [following, target] = [end.following(), end.branch_target()].map(|location| Site { frame, location });
         let next = match transfer(end.inst.op) {
@@ -306,7 +304,7 @@ impl Discovery {
                 let (taken, other) = (self.node(target), self.node(following));
                 Next::Branch(condition, if when { [taken, other] } else { [other, taken] })
             }
-            Transfer::None | Transfer::Branch(..) => Next::Goto(self.node(following)),
+            Transfer::None | Transfer::Joins(_) | Transfer::Branch(..) => Next::Goto(self.node(following)),
             Transfer::Call => {
                 let frame = self.callee(following, end.inst.dst)?;
                 Next::Goto(self.node(Site { frame, ..target }))

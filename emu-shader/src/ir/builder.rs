@@ -145,6 +145,8 @@ impl Builder {
             (Op::Sub, &[a, b]) => self.sub(a, b),
             (Op::Shl, &[a, b]) => self.shl(a, b),
             (Op::Shr, &[a, b]) => self.shr(a, b),
+            (Op::And, &[a, b]) => self.and(a, b),
+            (Op::UBfe, &[a, offset, width]) => self.ubfe(a, offset, width),
             _ => self.op_with(op, 0, args),
         }
     }

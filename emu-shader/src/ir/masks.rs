@@ -203,10 +203,13 @@ impl Builder {
     /// Whether every lane of `inner` is known to be in `outer`.
     #[inline]
     pub fn within(&mut self, inner: Value, outer: Value) -> bool {
-        inner == outer || {
-            let (inner, outer) = (self.bdd(inner), self.bdd(outer));
-            self.masks.bdds.implies(inner, outer)
-        }
+        inner == outer || self.is_within(inner, outer)
+    }
+
+    #[inline(never)]
+    fn is_within(&mut self, inner: Value, outer: Value) -> bool {
+        let (inner, outer) = (self.bdd(inner), self.bdd(outer));
+        self.masks.bdds.implies(inner, outer)
     }
 
     /// A value that equals `value` in the lanes of `mask`, without the selects that the mask decides.
@@ -221,6 +224,7 @@ impl Builder {
         if self[value].op != Op::Select || mask == Value::TRUE { value } else { self.narrow_select(value, mask) }
     }
 
+    #[inline(never)]
     fn narrow_select(&mut self, mut value: Value, mask: Value) -> Value {
         for _ in 0..DEPTH {
             let Some([condition, set, clear]) = self.match_op(value, Op::Select) else { break };

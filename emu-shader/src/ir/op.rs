@@ -112,13 +112,15 @@ macro_rules! operations {
 }
 
 impl Op {
+    pub const COUNT: usize = ROWS.len();
+
     #[inline(always)]
     pub fn row(self) -> &'static Row {
         &ROWS[self as usize]
     }
 
     /// The row of the operation that an immediate numbers.
-    pub fn row_of(number: u32) -> &'static Row {
+    pub const fn row_of(number: u32) -> &'static Row {
         &ROWS[number as usize]
     }
 

@@ -1,7 +1,7 @@
 //! Lifts the structured nodes in order, carrying the register file along their edges. That is all SSA needs.
 
 use emu_guest::Program;
-use emu_isa::{Operand, sreg};
+use emu_isa::{Fields, Operand, Type, sreg};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -257,7 +257,14 @@ impl<'a, 'j> Lifter<'a, 'j> {
         written.insert(Reg::SCC);
         node.steer.inspect(|&(steer, _)| written.insert(Reg::steer(steer)));
         for decoded in &self.discovery.insts[node.code.start as usize..node.code.end as usize] {
-            let (inst, widths) = (&decoded.inst, decoded.inst.widths(self.isa, self.program.wave));
+            let (inst, signature) = (&decoded.inst, decoded.inst.op.signature());
+            if let (Operand::Vgpr(only), Type::B32 | Type::F32, Operand::None, Fields::Vector(_)) =
+                (inst.dst, signature.dst, inst.sdst, inst.fields)
+            {
+                written.insert(Reg::vgpr(only.into()));
+                continue;
+            }
+            let widths = inst.widths(self.isa, self.program.wave);
             for (operand, width) in [(inst.dst, widths.dst), (inst.sdst, widths.sdst)] {
                 let mut insert = |first: u8, register: fn(u32) -> Reg| {
                     (0..width).for_each(|index| written.insert(register(u32::from(first) + u32::from(index))));
@@ -467,6 +474,12 @@ impl Walk {
     }
 }
 
+/// Without branches, which makes it a few vector instructions.
+#[inline(always)]
+fn is_same<const N: usize>(values: &[Value; N], others: &[Value; N]) -> bool {
+    values.iter().zip(others).fold(0, |bits, (value, other)| bits | (value.0 ^ other.0)) == 0
+}
+
 /// Leaves in the first register file a phi wherever they differ.
 fn join(b: &mut Builder, incoming: &mut [(Block, Vec<Value>)]) {
     const STRIDE: usize = 8;
@@ -475,9 +488,12 @@ fn join(b: &mut Builder, incoming: &mut [(Block, Vec<Value>)]) {
     let Some(((_, first), others)) = incoming.split_first_mut() else { return };
     if let [(_, second)] = others {
         let chunks = first.as_chunks_mut::<STRIDE>().0.iter_mut().zip(second.as_chunks::<STRIDE>().0);
-        for (values, others) in chunks.filter(|(values, others)| values != others) {
-            for (value, &other) in values.iter_mut().zip(others).filter(|(value, other)| value != other) {
-                *value = b.phi(&[*value, other]);
+        for (values, others) in chunks.filter(|(values, others)| !is_same(values, others)) {
+            let mut differing = (0..STRIDE).fold(0u32, |bits, at| bits | u32::from(values[at] != others[at]) << at);
+            while differing != 0 {
+                let at = differing.trailing_zeros() as usize % STRIDE;
+                values[at] = b.phi(&[values[at], others[at]]);
+                differing &= differing - 1;
             }
         }
         return;

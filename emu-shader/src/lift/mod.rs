@@ -68,10 +68,20 @@ pub(crate) struct Lifter<'a, 'j> {
 }
 
 impl Lifter<'_, '_> {
-    #[inline]
+    /// Most instructions are plain arithmetic, which is spared the questions that only the others raise.
+    #[inline(always)]
     fn instruction(&mut self, abi: &mut dyn Abi) -> Result {
         match self.inst.op.family() {
             Family::Vop2 if self.plain_float() => Ok(()),
+            Family::Vop1 | Family::Vop2 | Family::Vop3 if self.plain_integer() => Ok(()),
+            _ if matches!(self.inst.op, Op::s_waitcnt | Op::s_clause) => Ok(()),
+            _ => self.any_instruction(abi),
+        }
+    }
+
+    #[inline(never)]
+    fn any_instruction(&mut self, abi: &mut dyn Abi) -> Result {
+        match self.inst.op.family() {
             Family::Sop1 | Family::Sop2 | Family::Sopc | Family::Sopk => {
                 if self.mask_instruction() || self.scalar_control()? { Ok(()) } else { self.scalar_alu() }
             }

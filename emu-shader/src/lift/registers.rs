@@ -87,10 +87,20 @@ impl Lifter<'_, '_> {
     }
 
     /// A 32-bit or narrower source. A VGPR's value is right only in the active lanes.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, operand: Operand, ty: Type) -> Value {
         match operand {
-            Operand::Vgpr(_) | Operand::Sgpr(_) => self.dword(operand, 0),
+            Operand::Vgpr(number) => self.active_lanes(Reg::vgpr(number.into())),
+            Operand::Sgpr(number @ ..sreg::EXEC_LO) => self.get(Reg::sgpr(number.into())),
+            _ => self.read_other(operand, ty),
+        }
+    }
+
+    #[inline(never)]
+    fn read_other(&mut self, operand: Operand, ty: Type) -> Value {
+        match operand {
+            Operand::Int(number) => self.b.constant(number as u32),
+            Operand::Sgpr(_) => self.dword(operand, 0),
             _ => self.read_special(operand, ty)[0],
         }
     }

@@ -27,7 +27,7 @@ impl Absent {
         self.may.resize(b.value_count(), 0);
         self.may[..3].copy_from_slice(&[FALSE, FALSE, TRUE]);
         self.booleans.clear();
-        for &value in &schedule.order {
+        for &value in &schedule.notable.values {
             if !b[value].has(flag::BOOL) {
                 continue;
             } else if b.within(value, present) {

@@ -31,6 +31,8 @@ pub struct Hazards {
     before: Vec<Value>,
     after: Vec<Block>,
     misplaced: Vec<Value>,
+    /// Whether there is LDS, or a load that may follow a store.
+    pub may_exist: bool,
     at_end: Vec<Pending>,
     pub overlap: Overlap,
 }
@@ -48,6 +50,7 @@ impl Hazards {
 
     /// Where a subgroup is the wave, a barrier of the subgroup can go anywhere.
     pub fn find_in_waves(&mut self, function: &Function, schedule: &Schedule) {
+        self.overlap.forget_bounds();
         self.find(function, schedule, |_| false);
     }
 
@@ -75,37 +78,36 @@ impl Hazards {
             .map_or(Ok(()), |&access| Err(Misplaced { obstacle: Obstacle(access, why), movable: true }))
     }
 
-    pub fn apply(&mut self, b: &mut Builder) {
+    /// Says whether it added values.
+    pub fn apply(&mut self, b: &mut Builder) -> bool {
         self.before.iter().for_each(|&access| b[access].flags |= flag::FENCED);
         for &block in &self.after {
             b.move_to(block);
             b.op_with(Op::Barrier, barrier::LDS | barrier::GLOBAL, &[]);
         }
+        !self.after.is_empty()
     }
 
-    /// Whether there is LDS, or a load that may follow a store.
-    pub fn may_exist(function: &Function, schedule: &Schedule) -> bool {
+    /// Starts on a workgroup's program.
+    pub fn reset(&mut self, function: &Function, schedule: &Schedule, size: [u32; 3], lanes: u32) {
+        self.overlap.reset(size, lanes);
         let loads = |&value: &Value| function[value].op.is(nature::READS) && function[value].op.is(nature::GLOBAL);
         let reloads = |first: &Value| {
             // A loop around the store brings back what came before it.
             let block = function[*first].block;
             let around =
                 function.block_ids().find(|&header| matches!(function[header].merge, Merge::Loop(end) if block < end));
-            let from = around
-                .map_or(block, |header| header.min(block))
-                .0
-                .checked_sub(1)
-                .map_or(0, |before| schedule.position_after(Block(before)));
-            let later = schedule.order[from as usize..].iter().rev();
+            let from = schedule.notable.before(around.map_or(block, |header| header.min(block)));
+            let later = schedule.notable.values[from as usize..].iter().rev();
             later.take_while(|&value| value != first || around.is_some_and(|header| header < block)).any(loads)
         };
-        schedule.natures & nature::LDS != 0
-            || function.effects.iter().find(|&&effect| function[effect].op.is(nature::GLOBAL)).is_some_and(reloads)
+        self.may_exist = schedule.natures & nature::LDS != 0
+            || function.effects.iter().find(|&&effect| function[effect].op.is(nature::GLOBAL)).is_some_and(reloads);
     }
 
     fn find(&mut self, function: &Function, schedule: &Schedule, parted: impl Fn(Block) -> bool) {
         self.clear();
-        if !Self::may_exist(function, schedule) {
+        if !self.may_exist {
             return;
         }
         self.at_end.clear();
@@ -132,11 +134,17 @@ impl Hazards {
     /// `fork` is the last block that all lanes passed, if they have parted since.
     fn block(&mut self, function: &Function, schedule: &Schedule, block: Block, fork: Option<Block>) -> Pending {
         let mut pending = Pending::new();
-        for from in function.predecessors(block) {
-            self.at_end[from.index()].iter().for_each(|&access| _ = remember(&mut pending, access));
+        for earlier in function.predecessors(block).iter().map(|from| &self.at_end[from.index()]) {
+            if pending.is_empty() {
+                pending.extend_from_slice(earlier);
+            } else {
+                // Ways that join mostly start alike.
+                let alike = pending.iter().zip(earlier).take_while(|(own, other)| own == other).count();
+                earlier[alike..].iter().for_each(|&access| _ = remember(&mut pending, access));
+            }
         }
         self.overlap.repeats = pending.iter().any(|&access| function[access].block == block);
-        for &value in schedule.body(block) {
+        for &value in schedule.notable.body(block) {
             let op = function[value].op;
             if op == Op::Barrier {
                 pending.clear();

@@ -3,6 +3,7 @@
 mod absent;
 mod hazards;
 mod lane;
+mod liveness;
 mod overlap;
 mod phis;
 mod regions;
@@ -61,18 +62,16 @@ impl Passes {
         }
         self.absent.run(b, &self.schedule, shape);
         if let Shape::Workgroup(size) = shape {
-            self.hazards.overlap.reset(size, b.lanes);
+            self.hazards.reset(b, &self.schedule, size, b.lanes);
         }
         let proof = (least == WaveForm::Lane)
             .then(|| self.lane.prove(b, &self.schedule, &self.absent, &mut self.hazards, shape));
         if let Some(Ok(())) = proof {
-            let values = b.value_count();
-            self.hazards.apply(b);
-            let adds_values = b.value_count() > values;
+            let adds_values = self.hazards.apply(b);
             if self.lane.rewrite(b, &self.schedule) || adds_values {
                 b.phis.retain(|&phi| self.schedule.is_live(phi));
                 remove_needless_phis(b);
-                if adds_values { self.schedule.run(b) } else { self.schedule.refresh(b) }
+                self.schedule.run(b);
             }
             return Ok(waves);
         }
@@ -85,7 +84,6 @@ impl Passes {
             let has_barrier = b.effects.iter().any(|&effect| b[effect].op == Op::Barrier);
             let in_step = proof.is_some() && self.hazards.barriers_in_step;
             waves.may_end_early = has_barrier && !in_step && size.iter().product::<u32>() > b.lanes;
-            self.hazards.overlap.reset(size, b.lanes);
             self.hazards.find_in_waves(b, &self.schedule);
             self.hazards.apply(b);
         }

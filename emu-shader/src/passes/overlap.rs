@@ -108,6 +108,18 @@ impl Linear {
     }
 }
 
+/// The bytes that an access touches in a lane.
+#[derive(Clone, Copy)]
+struct Footprint {
+    /// With the offset.
+    address: Linear,
+    bytes: u32,
+    /// How far the address may be rounded down.
+    slack: u32,
+    /// The first byte in any lane, and the one after the last.
+    bounds: [u64; 2],
+}
+
 #[derive(Default)]
 pub struct Overlap {
     /// How far apart the ids of two lanes of a wave can be.
@@ -117,8 +129,7 @@ pub struct Overlap {
     pub guards: FxHashMap<Block, Guard>,
     /// The block being searched may meet its own accesses of an earlier turn.
     pub repeats: bool,
-    /// By address, and the block of its access if that matters.
-    linear: FxHashMap<(Value, Block), Linear>,
+    footprints: FxHashMap<Value, Footprint>,
     inductions: FxHashMap<Value, Induction>,
     /// The block of the access being followed.
     block: Block,
@@ -133,36 +144,38 @@ impl Overlap {
         self.reach = [0, 1, 2].map(|axis| (size[axis] - 1).min((lanes - 1).div_ceil(rows[axis])) as i32);
         (self.size, self.lanes) = (size, lanes);
         self.guards.clear();
-        self.linear.clear();
+        self.footprints.clear();
         self.inductions.clear();
+    }
+
+    /// Guards and inductions hold only where each lane takes its own branches.
+    pub fn forget_bounds(&mut self) {
+        self.guards.clear();
+        if !self.inductions.is_empty() {
+            self.footprints.clear();
+            self.inductions.clear();
+        }
     }
 
     /// Has `find` list the inductions, once. Says whether it found any.
     pub fn learn(&mut self, find: impl FnOnce(&mut FxHashMap<Value, Induction>)) -> bool {
-        self.linear.clear();
         self.inductions.is_empty() && {
+            self.footprints.clear();
             find(&mut self.inductions);
             !self.inductions.is_empty()
         }
     }
 
     pub fn between_lanes(&mut self, function: &Function, accesses: [Value; 2]) -> bool {
-        let addresses = accesses.map(|access| function.arg_after_mask(access));
-        let [one, other] = accesses.map(|access| Access::decode(function[access].imm));
-        let [first, second] = [0, 1].map(|which| self.of(function, addresses[which], function[accesses[which]].block));
-        // An access may be rounded down to its size.
-        let slack =
-            |address: Linear, access: Access| (address.possible_bits() | access.offset) & (access.bytes.min(4) - 1);
-        let (before, other_before) = (slack(first, one), slack(second, other));
-        let bytes = |address: Value, linear: Linear, access: Access, slack: u32| {
-            let [least, most] = linear.span(self.size).unwrap_or([0, function.possible_bits(address).into()]);
-            let rounded_down = (least + u64::from(access.offset)).saturating_sub(3 * u64::from(slack != 0));
-            rounded_down..most + u64::from(access.offset + access.bytes)
-        };
-        let (own, others) = (bytes(addresses[0], first, one, before), bytes(addresses[1], second, other, other_before));
-        if own.end <= others.start || others.end <= own.start || self.are_parted_by_guards(function, accesses) {
-            return false;
-        }
+        let (one, other) = (self.footprint(function, accesses[0]), self.footprint(function, accesses[1]));
+        one.bounds[0] < other.bounds[1]
+            && other.bounds[0] < one.bounds[1]
+            && self.meet(&one, &other)
+            && !self.are_parted_by_guards(function, accesses)
+    }
+
+    fn meet(&self, one: &Footprint, other: &Footprint) -> bool {
+        let (first, second) = (one.address, other.address);
         // Lanes may be in different turns, each of which is tried below.
         let stride = if first.turn.1 == second.turn.1 { first.turn.1 } else { 0 };
         let turns = if stride == 0 { 0..=0 } else { -(second.turn.0 as i32)..=first.turn.0 as i32 };
@@ -170,23 +183,27 @@ impl Overlap {
         let difference = first.minus(second);
         let known = below_lowest(Linear { constant: 0, ..difference }.possible_bits());
         // The two meet if the first starts within this window of the second.
-        let start =
-            difference.constant.wrapping_add(one.offset + one.bytes + other_before - 1).wrapping_sub(other.offset);
-        let window = one.bytes + other.bytes + before + other_before - 1;
+        let start = difference.constant.wrapping_add(one.bytes + other.slack - 1);
+        let window = one.bytes + other.bytes + one.slack + other.slack - 1;
         if start & known & below_lowest(first.ids[0] | first.ids[1] | first.ids[2] | stride) >= window {
             return false;
         }
-        let apart = |axis: usize| {
-            (-self.reach[axis]..=self.reach[axis]).map(move |by| (by, first.ids[axis].wrapping_mul(by as u32)))
+        let moved = |start: u32, axis: usize, by: i32| start.wrapping_add(first.ids[axis].wrapping_mul(by as u32));
+        let apart = |axis: usize| -self.reach[axis]..=self.reach[axis];
+        let in_row = |row: u32, is_own: bool| {
+            let meets = |x: i32| moved(row, 0, x) & known < window && (x != 0 || !is_own);
+            let (factor, reach) = (i64::from(first.ids[0]), i64::from(self.reach[0]));
+            if factor == 0 || factor * reach + i64::from(window) > i64::from(known / 2) {
+                return apart(0).any(meets);
+            }
+            // The row is too short to wrap round, so only the first two lanes at or past the window's start count.
+            let signed = i64::from((row << known.leading_zeros()) as i32 >> known.leading_zeros());
+            let nearest = (-signed.div_euclid(factor)).max(-reach);
+            (nearest..=(nearest + 1).min(reach)).any(|x| meets(x as i32))
         };
-        turns.map(|turn| start.wrapping_add(stride.wrapping_mul(turn as u32))).any(|start| {
-            apart(2).any(|(z, deep)| {
-                apart(1).any(|(y, down)| {
-                    let row = start.wrapping_add(deep).wrapping_add(down);
-                    apart(0).any(|(x, along)| row.wrapping_add(along) & known < window && x | y | z != 0)
-                })
-            })
-        })
+        turns
+            .map(|turn| start.wrapping_add(stride.wrapping_mul(turn as u32)))
+            .any(|start| apart(2).any(|z| apart(1).any(|y| in_row(moved(moved(start, 2, z), 1, y), y | z == 0))))
     }
 
     /// Whether the guards of two accesses keep them apart, as `t < n` does `a[t]` and `a[t + n]`.
@@ -233,12 +250,22 @@ impl Overlap {
         (is_exact && is_plain && fits && (address.possible_bits() | offset) % bytes.min(4) == 0).then_some(ranges)
     }
 
-    fn of(&mut self, function: &Function, address: Value, block: Block) -> Linear {
-        (self.steps, self.block) = (STEPS, if self.inductions.is_empty() { Block::ENTRY } else { block });
-        let key = (address, self.block);
-        let linear = self.linear.get(&key).copied().unwrap_or_else(|| self.follow(function, address));
-        self.linear.insert(key, linear);
-        linear
+    #[inline]
+    fn footprint(&mut self, function: &Function, access: Value) -> Footprint {
+        self.footprints.get(&access).copied().unwrap_or_else(|| self.new_footprint(function, access))
+    }
+
+    fn new_footprint(&mut self, function: &Function, access: Value) -> Footprint {
+        let (value, Access { bytes, offset, .. }) =
+            (function.arg_after_mask(access), Access::decode(function[access].imm));
+        (self.steps, self.block) = (STEPS, function[access].block);
+        let address = self.follow(function, value);
+        let slack = (address.possible_bits() | offset) & (bytes.min(4) - 1);
+        let span = address.span(self.size).unwrap_or([0, function.possible_bits(value).into()]);
+        let [least, most] = span.map(|end| end + u64::from(offset));
+        let bounds = [least.saturating_sub(3 * u64::from(slack != 0)), most + u64::from(bytes)];
+        let address = Linear { constant: address.constant.wrapping_add(offset), ..address };
+        *self.footprints.entry(access).or_insert(Footprint { address, bytes, slack, bounds })
     }
 
     fn follow(&mut self, function: &Function, value: Value) -> Linear {

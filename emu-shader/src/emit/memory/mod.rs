@@ -91,16 +91,13 @@ impl<'a> Emitter<'a, '_> {
 
     /// Learns how each memory is used, before any is declared.
     pub(super) fn survey_memory(&mut self) -> Result {
-        for &value in &self.schedule.order {
+        for &value in &self.schedule.notable.values {
             let inst = &self.function[value];
-            if !matches!(inst.op.row().emit, Emit::Own(_)) {
-                continue;
-            }
             self.memory.ordering.synchronises |= matches!(inst.op, Op::Barrier | Op::Atomic) || inst.has(flag::FENCED);
             match inst.op {
                 Op::ImageRead | Op::ImageWrite | Op::ImageAtomic => self.memory.ordering.has_storage_images = true,
                 op if !matches!(op.row().emit, Emit::Own(Owner::Memory)) => {}
-                Op::Buffer | Op::Gds | Op::Clock => {}
+                Op::Clock => {}
                 Op::Fence => (self.memory.fenced, self.memory.communicates) = (true, true),
                 Op::ScalarLoad | Op::Load | Op::Store | Op::Atomic => {
                     let request = self.request(value);

@@ -47,7 +47,8 @@ impl Emitter<'_, '_> {
                 loop_end = if let Merge::Loop(end) = function[block].merge { end } else { block };
             }
             let in_loop = block < loop_end;
-            for &value in self.schedule.body(block).iter().filter(|_| function[block].exit != Exit::Unreachable) {
+            for &value in self.schedule.notable.body(block).iter().filter(|_| function[block].exit != Exit::Unreachable)
+            {
                 let (inst, op) = (&function[value], function[value].op);
                 barriers += u32::from(op == Op::Barrier) + u32::from(inst.has(flag::FENCED));
                 if !op.is(nature::GLOBAL) || op == Op::Load && self.is_constant(value) {

@@ -77,7 +77,7 @@ impl Builder {
     }
 
     pub(super) fn less(&mut self, a: Value, b: Value, signed: bool) -> Value {
-        self.op(if signed { Op::SLt } else { Op::ULt }, &[a, b])
+        if signed { self.slt(a, b) } else { self.ult(a, b) }
     }
 
     pub(super) fn sign_bit(&mut self, value: Value) -> Value {

@@ -1,6 +1,6 @@
 //! Vector arithmetic on integers of 16, 32 and 64 bits.
 
-use emu_isa::{Isa, Op as Guest, Type};
+use emu_isa::{Fields, Form, Isa, Op as Guest, Type, Vector};
 
 use super::Context;
 use super::bits::Pair;
@@ -232,6 +232,30 @@ impl Lifter<'_, '_> {
     /// gfx7 clamps only floats.
     pub(super) fn saturates(&self, context: &Context) -> bool {
         context.modifiers.clamp && self.isa != Isa::Gfx7
+    }
+
+    /// Lifts the instruction if it is one of the commonest, on whole dwords and without modifiers.
+    #[inline(always)]
+    pub(in crate::lift) fn plain_integer(&mut self) -> bool {
+        use Guest::*;
+        let count = match self.inst.op {
+            v_mov_b32 => 1,
+            v_and_b32 | v_or_b32 | v_xor_b32 | v_lshlrev_b32 | v_lshrrev_b32 | v_add_nc_u32 | v_sub_nc_u32 => 2,
+            v_mul_lo_u32 | v_mul_u32_u24 | v_mul_i32_i24 | v_min_u32 | v_max_i32 | v_min_i32 => 2,
+            v_add3_u32 | v_lshl_add_u32 | v_lshl_or_b32 | v_bfe_u32 | v_mad_u32_u24 | v_mad_i32_i24 => 3,
+            _ => return false,
+        };
+        let Fields::Vector(Vector { form: Form::Short | Form::Long, abs: 0, neg: 0, op_sel: 0, clamp: false, .. }) =
+            self.inst.fields
+        else {
+            return false;
+        };
+        let mut sources = [self.read(self.inst.src[0], Type::B32), Value::UNDEF, Value::UNDEF];
+        for (index, source) in sources.iter_mut().enumerate().take(count).skip(1) {
+            *source = self.read(self.inst.src[index], Type::B32);
+        }
+        let result = if count == 1 { Some(sources[0]) } else { self.b.dword_operation(self.inst.op, sources, false) };
+        result.inspect(|&result| self.write_whole(result)).is_some()
     }
 
     #[inline]

@@ -262,6 +262,11 @@ impl Lifter<'_, '_> {
         if is_word || matches!(context.modifiers.form, Form::Sdwa(_)) {
             bits = self.place_result(context, is_word, bits);
         }
+        self.write_whole(bits);
+    }
+
+    #[inline(always)]
+    pub(super) fn write_whole(&mut self, mut bits: Value) {
         if self.divides {
             bits = self.b.as_division(bits).unwrap_or(bits);
         }

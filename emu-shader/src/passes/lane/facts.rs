@@ -13,11 +13,9 @@ const SWEEPS: u32 = 6;
 #[derive(Default)]
 pub struct Facts {
     pub bdds: Bdds,
-    /// By boolean. A variable is one more than the position of its value in the schedule.
+    /// By boolean. A variable is one more than the position of its value among the notable ones.
     lane: Vec<Bdd>,
     path: Vec<Bdd>,
-    /// The live booleans, each after its variable.
-    booleans: Vec<(u32, Value)>,
     /// The phis of loops that turned out to change.
     changing: Vec<bool>,
     quad_votes: FxHashMap<Value, Bdd>,
@@ -92,9 +90,6 @@ impl Facts {
         self.bdds.reset();
         self.lane.resize(count.max(self.lane.len()), Bdd::FALSE);
         self.lane[Value::TRUE.index()] = Bdd::TRUE;
-        self.booleans.clear();
-        let numbered = (1..).zip(subject.schedule.order.iter().copied());
-        self.booleans.extend(numbered.filter(|&(_, value)| subject.function[value].has(flag::BOOL)));
         self.path.clear();
         self.path.resize(subject.function.blocks.len(), Bdd::TRUE);
         self.changing.clear();
@@ -112,16 +107,15 @@ impl Facts {
     /// Says whether all that was hoped of loops held.
     fn sweep(&mut self, subject: Subject<'_>, present: Value) -> bool {
         let Subject { function, schedule, .. } = subject;
-        let (mut next, mut held) = (0, true);
+        let mut held = true;
         self.quad_votes.clear();
         self.turns.clear();
         for block in function.block_ids().filter(|&block| function[block].exit != Exit::Unreachable) {
             self.enter(function, block);
-            let end = schedule.position_after(block);
-            while let Some(&(variable, value)) = self.booleans.get(next).filter(|&&(variable, _)| variable <= end) {
+            let values = (subject.first_variable(block)..).zip(schedule.notable.of(block));
+            for (variable, &value) in values.filter(|&(_, &value)| function[value].has(flag::BOOL)) {
                 let known = if value == present { Some(Bdd::TRUE) } else { self.boolean(subject, value, variable) };
                 self.lane[value.index()] = known.unwrap_or_else(|| self.bdds.variable(variable));
-                next += 1;
             }
             if let Exit::Goto(header) = function[block].exit
                 && header < block
@@ -194,7 +188,7 @@ impl Facts {
             let entry = self.simplify(function, args[0], self.path(block));
             return (!self.changing[phi.index()]).then(|| self.of(entry));
         }
-        let older = schedule.position_after(function[block].dominator);
+        let older = schedule.notable.through(function[block].dominator);
         [Value::TRUE, Value::FALSE].iter().chain(args.iter().take(3)).find_map(|&candidate| {
             let candidate = self.of(candidate);
             let fits = self.bdds.top(candidate) <= older

@@ -10,7 +10,7 @@ use smallvec::{SmallVec, smallvec};
 use super::Subject;
 use super::facts::Facts;
 use super::taint::Stains;
-use crate::ir::{Bdd, Block, Exit, Inst, Op, Value, flag, nature};
+use crate::ir::{Bdd, Block, Exit, Function, Inst, Op, Value, flag, nature};
 use crate::passes::regions::Loop;
 
 const MANY_WAYS: usize = 8;
@@ -63,9 +63,6 @@ pub(super) struct Idle {
     escaping: Vec<(Value, Held)>,
     /// What was handed to phis where many ways join, so that each way follows only its own selects.
     handed: FxHashMap<Value, Held>,
-    /// Block by block, the booleans, the votes and the effects, and where those of each block end.
-    notable: Vec<Value>,
-    notable_ends: Vec<u32>,
     /// Some booleans from before the branch, each after its search.
     recent: [(u32, Value, Held); RECENT],
     /// By branch: the lanes that were last followed from it, and which of `consulted` that depended on.
@@ -92,16 +89,7 @@ pub(super) struct Lanes<'a> {
 }
 
 impl Idle {
-    pub fn reset(&mut self, Subject { function, schedule, .. }: Subject<'_>) {
-        let is_notable =
-            |&&value: &&Value| function[value].has(flag::BOOL) || function[value].op.is(nature::EFFECT | nature::WAVE);
-        self.notable.clear();
-        self.notable_ends.clear();
-        self.notable_ends.push(0);
-        for block in function.block_ids() {
-            self.notable.extend(schedule.body(block).iter().filter(is_notable));
-            self.notable_ends.push(self.notable.len() as u32);
-        }
+    pub fn reset(&mut self, function: &Function) {
         self.recent = Default::default();
         self.held.resize(function.value_count().max(self.held.len()), Held::NOTHING);
         self.marks.clear();
@@ -204,8 +192,7 @@ impl Lanes<'_> {
         let (branch, start) = (self.branch, regions.of[self.branch.index()].start);
         self.idle.escaping.clear();
         if start <= branch && end.index() < function.blocks.len() {
-            let values = &schedule.order[schedule.position_after(Block(start.0 - 1)) as usize
-                ..schedule.position_after(Block(end.0 - 1)) as usize];
+            let values = &schedule.all.values[schedule.all.before(start) as usize..schedule.all.before(end) as usize];
             *budget = budget.checked_sub(values.len())?;
             let escaping =
                 values.iter().filter(|&&value| self.idle.last_use[value.index()] >= end && !function.is_planned(value));
@@ -222,7 +209,7 @@ impl Lanes<'_> {
             let mut astray = self.astray;
             if start <= branch {
                 // Lanes that go round again leave with other values for all that the loop computes.
-                let first = schedule.position_after(Block(start.0 - 1)) + 1;
+                let first = self.subject.first_variable(start);
                 let staying = self.facts.and(astray, !self.facts.path(end));
                 let later = self.facts.bdds.exists(staying, first, &|_| true).unwrap_or(Bdd::TRUE);
                 astray = self.facts.or(astray, later);
@@ -231,6 +218,7 @@ impl Lanes<'_> {
                 let stain = &mut self.stains.of[value.index()];
                 stain.after = (self.facts.or(stain.after.0, astray), stain.after.1.min(end));
                 stain.cause = self.cause;
+                self.stains.reach_data = true;
             }
         }
         Some(())
@@ -256,6 +244,7 @@ impl Lanes<'_> {
                 let stain = &mut self.stains.of[phi.index()];
                 self.stains.changed |= stain.after != (Bdd::TRUE, around.header);
                 (stain.after, stain.cause) = ((Bdd::TRUE, around.header), self.cause);
+                self.stains.reach_data = true;
             }
         }
         Some(())
@@ -339,6 +328,9 @@ impl Lanes<'_> {
             let mut changed = self.idle.reaching[to.index()] != before;
             for &phi in schedule.phis(to) {
                 let before = if reached { self.idle.held[phi.index()] } else { Held::NOTHING };
+                if before == Held::UNKNOWN {
+                    continue;
+                }
                 let incoming = self.held(function.arg(phi, edge));
                 if ways.len() > MANY_WAYS {
                     self.idle.handed.insert(function.arg(phi, edge), incoming);
@@ -349,7 +341,9 @@ impl Lanes<'_> {
             }
             for index in 0..if to == end { self.idle.escaping.len() } else { 0 } {
                 let (value, before) = self.idle.escaping[index];
-                self.idle.escaping[index].1 = before.join(self.held(value));
+                if before != Held::UNKNOWN {
+                    self.idle.escaping[index].1 = before.join(self.held(value));
+                }
             }
             if to < from && changed {
                 self.idle.handed.clear();
@@ -439,8 +433,7 @@ impl Lanes<'_> {
     /// `None` if the block may have an effect.
     fn run_block(&mut self, block: Block) -> Option<()> {
         self.idle.marks[block.index()][1] = self.idle.search;
-        let [start, end] = [0, 1].map(|after| self.idle.notable_ends[block.index() + after] as usize);
-        (start..end).try_for_each(|index| self.run(self.idle.notable[index]))
+        self.subject.schedule.notable.body(block).iter().try_for_each(|&value| self.run(value))
     }
 
     #[inline]

@@ -49,6 +49,13 @@ struct Subject<'a> {
     votes: &'a [Vote],
 }
 
+impl Subject<'_> {
+    /// The first variable of the facts that belongs to this block or a later one.
+    fn first_variable(&self, block: Block) -> u32 {
+        self.schedule.notable.before(block) + 1
+    }
+}
+
 #[derive(Default)]
 pub struct LaneForm {
     votes: Vec<Vote>,
@@ -73,10 +80,15 @@ pub fn has_work(b: &Builder, schedule: &Schedule) -> bool {
 /// An operation between lanes whose result is computed with. Such code is hardly ever in lane form, so it is not tried.
 fn plain_traffic(function: &Function, schedule: &Schedule) -> Option<Obstacle> {
     let is_traffic = |&value: &Value| function[value].op.is(nature::TRAFFIC) && schedule.wanted(value).is_some();
-    let first =
-        schedule.order.iter().copied().take_while(|_| schedule.natures & nature::TRAFFIC != 0).find(is_traffic)?;
+    let first = schedule
+        .notable
+        .values
+        .iter()
+        .copied()
+        .take_while(|_| schedule.natures & nature::TRAFFIC != 0)
+        .find(is_traffic)?;
     // A compare makes a ballot, but it is the instruction that counts its bits that needs the other lanes.
-    let mut users = schedule.order.iter().copied().filter(|&user| function.args(user).contains(&first));
+    let mut users = schedule.all.values.iter().copied().filter(|&user| function.args(user).contains(&first));
     let counter = users.next().filter(|_| function[first].op == Op::Ballot);
     Some(counter.map_or(Obstacle(first, "its result in other lanes is used"), |user| {
         Obstacle(user, "it reads a lane mask as a number")
@@ -94,7 +106,7 @@ impl LaneForm {
     ) -> Result<(), Obstacle> {
         let function = &b.function;
         let too_large = Obstacle(Value::UNDEF, "the control flow is too large to prove");
-        let mut budget = 200 * (function.blocks.len() + schedule.order.len());
+        let mut budget = 200 * (function.blocks.len() + schedule.all.values.len());
         hazards.clear();
         hazards.barriers_in_step = false;
         self.votes.clear();
@@ -115,9 +127,7 @@ impl LaneForm {
             return Err(obstacle);
         }
         // What the builder knows to be uniform is enough for most votes.
-        let mut thorough = !alone
-            && (has_branches || crosses)
-            && (derivatives || has_barriers || Hazards::may_exist(function, schedule));
+        let mut thorough = !alone && (has_branches || crosses) && (derivatives || has_barriers || hazards.may_exist);
         let mut guarded = false;
         for _ in 0..ROUNDS {
             let subject = Subject { function, schedule, regions: &self.regions, votes: &self.votes };
@@ -173,13 +183,15 @@ impl LaneForm {
     /// Makes real each `QuadAny` that a derivative may follow. Says whether there are derivatives.
     fn keep_whole_quads(&mut self, function: &Function, schedule: &Schedule) -> bool {
         let is_derivative = |&value: &Value| function[value].op.is(nature::QUAD) && function[value].op != Op::QuadAny;
-        let last = (schedule.natures & nature::QUAD != 0).then(|| schedule.order.iter().rposition(is_derivative));
+        let last =
+            (schedule.natures & nature::QUAD != 0).then(|| schedule.notable.values.iter().rposition(is_derivative));
         let Some(last) = last.flatten() else { return false };
-        let (mut around, mut end) = (self.regions.around[function[schedule.order[last]].block.index()], Block::ENTRY);
+        let (mut around, mut end) =
+            (self.regions.around[function[schedule.notable.values[last]].block.index()], Block::ENTRY);
         while around.header != Block::ENTRY {
             (end, around) = (around.end, self.regions.outer(around));
         }
-        for (position, &value) in schedule.order.iter().enumerate() {
+        for (position, &value) in schedule.notable.values.iter().enumerate() {
             if function[value].op == Op::QuadAny && (position < last || function[value].block < end) {
                 self.votes[value.index()] = Vote::Quad;
             }
@@ -195,8 +207,8 @@ impl LaneForm {
     /// An operation on quads that the lanes of a quad may not reach together.
     fn split_quad(&self, function: &Function, schedule: &Schedule) -> Option<Misplaced> {
         let mut apart = function.block_ids().filter(|&block| self.variation.control(block) == Level::Lane);
-        let value =
-            apart.find_map(|block| schedule.body(block).iter().find(|&&value| self.needs_quad(function, value)))?;
+        let value = apart
+            .find_map(|block| schedule.notable.body(block).iter().find(|&&value| self.needs_quad(function, value)))?;
         Some(Misplaced { obstacle: Obstacle(*value, "a quad may be split here"), movable: true })
     }
 
@@ -209,7 +221,7 @@ impl LaneForm {
                 _ => hazards.is_misplaced(value),
             };
             needy_before[block.index() + 1] =
-                needy_before[block.index()] + u32::from(schedule.body(block).iter().any(needy));
+                needy_before[block.index()] + u32::from(schedule.notable.body(block).iter().any(needy));
         }
         let mut changed = false;
         for block in function.block_ids() {

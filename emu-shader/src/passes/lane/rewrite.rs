@@ -7,10 +7,6 @@ use crate::passes::Schedule;
 impl LaneForm {
     /// Says whether there was anything to change.
     pub fn rewrite(&mut self, b: &mut Builder, schedule: &Schedule) -> bool {
-        let changes = |&value: &Value| {
-            b[value].is_logical()
-                || schedule.natures & (nature::WAVE | nature::QUAD) != 0 && b[value].op.is(nature::WAVE | nature::QUAD)
-        };
         if b.present() == Value::TRUE
             && b.blocks.iter().all(|block| !matches!(block.exit, Exit::Branch(..)))
             && schedule.natures & (nature::WAVE | nature::QUAD) == 0
@@ -18,7 +14,9 @@ impl LaneForm {
             return false;
         }
         self.changing.clear();
-        self.changing.extend(schedule.order.iter().copied().filter(changes));
+        self.changing.extend(schedule.all.values.iter().filter(|&&value| b[value].is_logical()));
+        let crosses = |&&value: &&Value| b[value].op.is(nature::WAVE | nature::QUAD) && !b[value].is_logical();
+        self.changing.extend(schedule.notable.values.iter().filter(crosses));
         let function = &mut b.function;
         // The facts are about the function as it was, so its operands change first and its values only then.
         let changing = std::mem::take(&mut self.changing);

@@ -5,7 +5,7 @@
 use super::facts::Facts;
 use super::idle::Idle;
 use super::{Level, Subject, Variation, Vote};
-use crate::ir::{Bdd, Block, Exit, Merge, Op, Value, nature};
+use crate::ir::{Bdd, Block, Exit, Merge, Op, Value, flag, nature};
 use crate::passes::Obstacle;
 use crate::passes::absent::Absent;
 use crate::stage::Shape;
@@ -40,6 +40,8 @@ pub(super) struct Stains {
     pub of: Vec<Stain>,
     /// Something changed that an earlier block depends on.
     pub changed: bool,
+    /// Something other than a boolean is stained, so any value may be.
+    pub reach_data: bool,
 }
 
 impl Stains {
@@ -89,16 +91,17 @@ impl Taint {
         }
         self.stains.of.clear();
         self.stains.of.resize(function.value_count(), CLEAN);
-        self.stains.changed = true;
-        self.idle.reset(subject);
+        (self.stains.changed, self.stains.reach_data) = (true, false);
+        self.idle.reset(function);
         let mut walk = Walk { subject, facts, variation, setting, stains: &mut self.stains, idle: &mut self.idle };
         while std::mem::take(&mut walk.stains.changed) {
             for block in function.block_ids().filter(|&block| function[block].exit != Exit::Unreachable) {
                 schedule.phis(block).iter().for_each(|&phi| _ = walk.phi(phi));
                 for &value in schedule.body(block) {
                     let inst = &function[value];
-                    if inst.listed().is_some()
-                        || inst.held.iter().any(|&arg| walk.stains.may_be_wrong(arg))
+                    let is_exposed = walk.stains.reach_data || inst.is_logical();
+                    if is_exposed
+                        && (inst.listed().is_some() || inst.held.iter().any(|&arg| walk.stains.may_be_wrong(arg)))
                         || inst.op.is(nature::WAVE | nature::QUAD)
                     {
                         walk.value(value)?;
@@ -124,6 +127,7 @@ impl Walk<'_> {
         let (before, now) = (stain.lanes, self.facts.or(stain.lanes, lanes));
         if now != before {
             (stain.lanes, stain.cause) = (now, cause);
+            self.stains.reach_data |= !self.subject.function[value].has(flag::BOOL);
         }
         now != before
     }
@@ -134,7 +138,7 @@ impl Walk<'_> {
     }
 
     fn stained_phi(&mut self, phi: Value) -> bool {
-        let Subject { function, schedule, .. } = self.subject;
+        let function = self.subject.function;
         let (block, mut changed) = (function[phi].block, false);
         for (&arg, &from) in function.args(phi).iter().zip(function.predecessors(block)) {
             if self.stains.may_be_wrong(arg) {
@@ -142,7 +146,7 @@ impl Walk<'_> {
                 let mut lanes = self.wrong(arg, from, edge);
                 if let Merge::Loop(_) = function[block].merge {
                     // The next round has other values for all that the loop computes.
-                    let first = schedule.position_after(Block(block.0 - 1)) + 1;
+                    let first = self.subject.first_variable(block);
                     lanes = self.facts.bdds.exists(lanes, first, &|_| true).unwrap_or(Bdd::TRUE);
                 }
                 changed |= self.stain(phi, lanes, self.stains.of[arg.index()].cause);
@@ -223,7 +227,7 @@ impl Walk<'_> {
             Vote::Own if exact_mask => {
                 // Another lane can only outvote this one if what they have in common allows it.
                 let differs = |variable: u32| {
-                    let value = schedule.order[variable as usize - 1];
+                    let value = schedule.notable.values[variable as usize - 1];
                     self.variation.level_from(self.subject, value, inst.block) == Level::Lane
                 };
                 let votes_yes = self.facts.and(own, path);
@@ -241,7 +245,7 @@ impl Walk<'_> {
         let around = regions.around[function[first].block.index()];
         // The lanes that wait must be known at the start of a round.
         let known =
-            around.header != Block::ENTRY && self.facts.bdds.top(mask) <= schedule.position_after(around.header);
+            around.header != Block::ENTRY && self.facts.bdds.top(mask) <= schedule.notable.through(around.header);
         let waiting = self.facts.and(self.facts.path(around.header), mask);
         let mut lanes = self.idle.lanes(self.subject, self.facts, self.stains, waiting, first);
         known.then(|| lanes.wait_for_turn(around, compare, &mut self.setting.budget))?

@@ -28,7 +28,7 @@ pub(super) fn find_inductions(subject: Subject<'_>, facts: &mut Facts, found: &m
             (settle(function, facts, before, repeats) == phi).then_some((phi, step))
         };
         let growing: SmallVec<[(Value, u32); 4]> = schedule.phis(header).iter().filter_map(growth).collect();
-        let values = || (header.0..end.0).flat_map(|block| schedule.body(Block(block))).copied();
+        let values = || (header.0..end.0).flat_map(|block| schedule.notable.body(Block(block))).copied();
         let turns = values().find_map(|test| {
             let (counter, limit) = function.match_const(test, Op::ULt)?;
             let counter = settle(function, facts, counter, repeats);

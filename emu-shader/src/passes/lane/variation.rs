@@ -72,7 +72,7 @@ impl Variation {
             }
             let parted = [Level::Lane, Level::Wave].into_iter().find(|&level| block < parted_until[level as usize]);
             self.blocks[block.index()].control = parted.unwrap_or_default();
-            for &value in schedule.values(block) {
+            for &value in schedule.all.of(block) {
                 let (inst, known) = (&function[value], self.of(value));
                 if known == Level::Lane || inst.has(flag::PLANNED) {
                     continue;

@@ -69,7 +69,7 @@ impl Spread {
     }
 
     fn find_wide(&mut self, b: &Builder, schedule: &Schedule, absent: &Absent) {
-        for &value in &schedule.order {
+        for &value in &schedule.notable.values {
             let (op, args) = (b[value].op, b.args(value));
             if op.is(nature::EFFECT) && op.is(nature::MASKED) && !absent.excludes(args[0]) {
                 self.pending.push(value);
@@ -109,7 +109,7 @@ impl Spreader<'_> {
                 continue;
             }
             self.b.move_to(block);
-            for &value in schedule.values(block) {
+            for &value in schedule.all.of(block) {
                 self.value(value);
                 if self.b.value_count() > VALUES as usize {
                     return Err(past_limit("values", VALUES));

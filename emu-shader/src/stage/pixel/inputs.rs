@@ -264,7 +264,7 @@ fn truncated_locations(emitter: &Emitter<'_, '_>) -> u32 {
     let truncates = |&&value: &&Value| {
         matches!(function[value].op, Op::FToU | Op::FToS | Op::SaturateToU | Op::SaturateToS | Op::Floor | Op::Trunc)
     };
-    let parts = emitter.schedule.order.iter().filter(truncates).map(|&value| function.arg(value, 0));
+    let parts = emitter.schedule.all.values.iter().filter(truncates).map(|&value| function.arg(value, 0));
     let vectors = parts.filter_map(|part| function.match_op(part, Op::Extract)).map(|[vector]| &function[vector]);
     vectors
         .filter(|inst| inst.op == Op::Inputs && inst.imm >= PARAMETER)

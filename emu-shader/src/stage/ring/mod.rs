@@ -128,7 +128,7 @@ impl Rings {
         remove_needless_phis(b);
         let mut schedule = Schedule::default();
         schedule.run(b);
-        let mut accesses = schedule.order;
+        let mut accesses = schedule.all.values;
         accesses.retain(|&value| matches!(b[value].op, Op::RingLoad | Op::RingStore));
         let followed = Vec::from_iter(accesses.iter().copied().filter(|&it| Ring::of(b[it].imm) != Ring::Emitted));
         let (touches, uses) =

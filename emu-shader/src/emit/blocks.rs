@@ -106,7 +106,8 @@ impl<'a> Emitter<'a, '_> {
         let mut operands: SmallVec<[u32; 8]> = SmallVec::new();
         for &from in ways {
             let label = if from < block { self.buffers.blocks.labels[from.index()][1] } else { self.label(from) };
-            operands.extend_from_slice(&[0, label]);
+            operands.push(0);
+            operands.push(label);
         }
         let operands = &mut operands[..];
         for (first, phi) in self.places(block) {

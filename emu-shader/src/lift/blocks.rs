@@ -413,6 +413,7 @@ impl Walk {
                 continue;
             }
             let phi = lifter.b.loop_phi(entry, register.is_scalar());
+            lifter.b[phi].imm = register.0.into();
             lifter.set(register, phi);
             self.phis.push((phi, register));
             for lane in (0..64).take_while(|_| !self.unchanged.is_empty() && !register.is_scalar()) {
@@ -437,7 +438,9 @@ impl Walk {
         for (register, (&before, &now)) in (0..).map(Reg).zip(at_header.iter().zip(&lifter.registers)) {
             if before == now {
                 continue;
-            } else if lifter.b[before].op == Op::Phi && lifter.b[before].block == header && self.owns(before, register)
+            } else if lifter.b[before].op == Op::Phi
+                && lifter.b[before].block == header
+                && lifter.b[before].imm == register.0.into()
             {
                 lifter.b.args_mut(before)[1] = now;
             } else if !self.unchanged.contains(&(header, register, None)) {
@@ -450,10 +453,6 @@ impl Walk {
 
     fn register_of(&self, phi: Value) -> Option<Reg> {
         self.phis.binary_search_by_key(&phi, |&(phi, _)| phi).ok().map(|index| self.phis[index].1)
-    }
-
-    fn owns(&self, phi: Value, register: Reg) -> bool {
-        self.register_of(phi) == Some(register)
     }
 
     /// Says whether anything new was learnt.
@@ -474,12 +473,6 @@ impl Walk {
     }
 }
 
-/// Without branches, which makes it a few vector instructions.
-#[inline(always)]
-fn is_same<const N: usize>(values: &[Value; N], others: &[Value; N]) -> bool {
-    values.iter().zip(others).fold(0, |bits, (value, other)| bits | (value.0 ^ other.0)) == 0
-}
-
 /// Leaves in the first register file a phi wherever they differ.
 fn join(b: &mut Builder, incoming: &mut [(Block, Vec<Value>)]) {
     const STRIDE: usize = 8;
@@ -488,7 +481,7 @@ fn join(b: &mut Builder, incoming: &mut [(Block, Vec<Value>)]) {
     let Some(((_, first), others)) = incoming.split_first_mut() else { return };
     if let [(_, second)] = others {
         let chunks = first.as_chunks_mut::<STRIDE>().0.iter_mut().zip(second.as_chunks::<STRIDE>().0);
-        for (values, others) in chunks.filter(|(values, others)| !is_same(values, others)) {
+        for (values, others) in chunks.filter(|(values, others)| values.map(|it| it.0) != others.map(|it| it.0)) {
             let mut differing = (0..STRIDE).fold(0u32, |bits, at| bits | u32::from(values[at] != others[at]) << at);
             while differing != 0 {
                 let at = differing.trailing_zeros() as usize % STRIDE;

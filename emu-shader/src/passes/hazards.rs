@@ -31,7 +31,7 @@ pub struct Hazards {
     before: Vec<Value>,
     after: Vec<Block>,
     misplaced: Vec<Value>,
-    /// Whether there is LDS, or a load that may follow a store.
+    /// Whether there is LDS, or a load that may follow a store to its buffer.
     pub may_exist: bool,
     at_end: Vec<Pending>,
     pub overlap: Overlap,
@@ -91,18 +91,7 @@ impl Hazards {
     /// Starts on a workgroup's program.
     pub fn reset(&mut self, function: &Function, schedule: &Schedule, size: [u32; 3], lanes: u32) {
         self.overlap.reset(size, lanes);
-        let loads = |&value: &Value| function[value].op.is(nature::READS) && function[value].op.is(nature::GLOBAL);
-        let reloads = |first: &Value| {
-            // A loop around the store brings back what came before it.
-            let block = function[*first].block;
-            let around =
-                function.block_ids().find(|&header| matches!(function[header].merge, Merge::Loop(end) if block < end));
-            let from = schedule.notable.before(around.map_or(block, |header| header.min(block)));
-            let later = schedule.notable.values[from as usize..].iter().rev();
-            later.take_while(|&value| value != first || around.is_some_and(|header| header < block)).any(loads)
-        };
-        self.may_exist = schedule.natures & nature::LDS != 0
-            || function.effects.iter().find(|&&effect| function[effect].op.is(nature::GLOBAL)).is_some_and(reloads);
+        self.may_exist = schedule.natures & nature::LDS != 0 || may_reload(function, schedule);
     }
 
     fn find(&mut self, function: &Function, schedule: &Schedule, parted: impl Fn(Block) -> bool) {
@@ -191,6 +180,50 @@ impl Hazards {
     }
 }
 
+fn may_reload(function: &Function, schedule: &Schedule) -> bool {
+    let (mut written, mut loop_end) = (Pending::new(), Block::ENTRY);
+    for block in function.block_ids() {
+        if let Merge::Loop(end) = function[block].merge
+            && block >= loop_end
+        {
+            // A loop brings round what comes later in it.
+            let inside = &schedule.notable.values
+                [schedule.notable.before(block) as usize..schedule.notable.before(end) as usize];
+            inside.iter().for_each(|&access| note_write(function, access, &mut written));
+            loop_end = end;
+        }
+        for &access in schedule.notable.body(block) {
+            let op = function[access].op;
+            let loads = op.is(nature::GLOBAL) && op.is(nature::READS);
+            if loads && written.iter().any(|&store| may_see(function, store, access)) {
+                return true;
+            }
+            note_write(function, access, &mut written);
+        }
+    }
+    false
+}
+
+#[inline]
+fn note_write(function: &Function, access: Value, written: &mut Pending) {
+    let op = function[access].op;
+    let is_alike = |&store: &Value| function[store].op == op && function.arg(store, 1) == function.arg(access, 1);
+    if op.is(nature::GLOBAL) && op.is(nature::EFFECT) && !written.iter().any(is_alike) {
+        remember(written, access);
+    }
+}
+
+/// Whether an access to a buffer or an image may read what an earlier one wrote, other than between atomics.
+fn may_see(function: &Function, earlier: Value, later: Value) -> bool {
+    earlier == Value::UNDEF || {
+        let ([one, other], op) = ([earlier, later].map(|access| function.arg_after_mask(access)), function[later].op);
+        let are_atomic = function[earlier].op.is(nature::READS) && op.is(nature::EFFECT);
+        op.is(nature::READS)
+            && !are_atomic
+            && (one == other || !function.is_planned(one) || !function.is_planned(other))
+    }
+}
+
 /// Says whether it is news.
 fn remember(pending: &mut Pending, access: Value) -> bool {
     let access = if pending.len() >= REMEMBERED && !pending.contains(&access) { Value::UNDEF } else { access };
@@ -225,7 +258,6 @@ fn conflict(function: &Function, schedule: &Schedule, overlap: &mut Overlap, ear
     } else if first.is(nature::LDS) {
         (first.is(nature::EFFECT) || second.is(nature::EFFECT)) && overlap.between_lanes(function, [earlier, later])
     } else {
-        let [one, other] = [earlier, later].map(|access| function.arg_after_mask(access));
-        second.is(nature::READS) && (one == other || !function.is_planned(one) || !function.is_planned(other))
+        may_see(function, earlier, later)
     }
 }

@@ -49,7 +49,6 @@ static VISITS: [Visit; 256] = {
     visits[Op::Undef as usize].kind = Kind::Free;
     visits[Op::Alias as usize].kind = Kind::Free;
     visits[Op::Extract as usize].kind = Kind::Extract;
-    visits[Op::Phi as usize].kind = Kind::Other;
     visits
 };
 

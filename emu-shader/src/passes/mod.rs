@@ -71,7 +71,7 @@ impl Passes {
             if self.lane.rewrite(b, &self.schedule) || adds_values {
                 b.phis.retain(|&phi| self.schedule.is_live(phi));
                 remove_needless_phis(b);
-                self.schedule.run(b);
+                if adds_values { self.schedule.run(b) } else { self.schedule.refresh(b) }
             }
             return Ok(waves);
         }
@@ -87,6 +87,7 @@ impl Passes {
             self.hazards.find_in_waves(b, &self.schedule);
             self.hazards.apply(b);
         }
+        b.phis.retain(|&phi| self.schedule.is_live(phi));
         self.spread.run(b, &self.schedule, &self.absent, waves)?;
         remove_needless_phis(b);
         self.schedule.run(b);

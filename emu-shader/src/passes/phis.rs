@@ -1,6 +1,6 @@
 //! Removes the phis that join only one value.
 
-use crate::ir::{Function, Inst, Op, Value};
+use crate::ir::{Function, Inst, Op, Value, flag};
 
 /// A phi that more sweeps would remove is only a little waste.
 const SWEEPS: u32 = 6;
@@ -13,6 +13,8 @@ pub fn remove_needless_phis(function: &mut Function) {
         for index in 0..phis.len() {
             let phi = phis[index];
             match function[phi] {
+                // It was needed when it was made, and nothing has changed since.
+                Inst { op: Op::Phi, flags, .. } if flags & flag::OPEN == 0 && function.aliases.is_empty() => {}
                 Inst { op: Op::Phi, count: 2, held: [a, b, _], .. } => match [a, b].map(|arg| function.resolve(arg)) {
                     [a, b] if a == b && a == phi => function.replace(phi, Value::UNDEF),
                     [only, other] | [other, only] if other == only || other == phi => function.replace(phi, only),

@@ -42,6 +42,13 @@ impl Schedule {
         self.notable.finish(function, in_order, &mut self.spare);
     }
 
+    /// The same for a function that has only lost values since the last run.
+    pub fn refresh(&mut self, function: &mut Function) {
+        self.liveness.run(function);
+        self.all.retain_live(&self.liveness);
+        self.notable.retain_live(&self.liveness);
+    }
+
     #[inline]
     pub fn phis(&self, block: Block) -> &[Value] {
         self.all.between(2 * block.index(), 2 * block.index() + 1)
@@ -99,6 +106,19 @@ impl Listing {
             *end += 1;
         }
         std::mem::swap(&mut self.values, sorted);
+    }
+
+    #[inline(never)]
+    fn retain_live(&mut self, liveness: &Liveness) {
+        let (values, mut kept, mut start) = (&mut self.values[..], 0, 0);
+        for end in &mut self.ends {
+            for index in start..*end as usize {
+                values[kept] = values[index];
+                kept += usize::from(liveness.is_live(values[index]));
+            }
+            (start, *end) = (*end as usize, kept as u32);
+        }
+        self.values.truncate(kept);
     }
 
     /// All values of a block.

@@ -61,8 +61,8 @@ impl Facts {
     #[inline]
     pub fn decide(&mut self, boolean: Value, given: Bdd) -> Option<bool> {
         let function = self.of(boolean);
-        if function.is_const() {
-            return Some(function == Bdd::TRUE);
+        if function.is_const() || function == given {
+            return Some(function != Bdd::FALSE);
         }
         match self.bdds.and(given, function)? {
             common if common == given => Some(true),

@@ -1,7 +1,9 @@
 //! Turns a function into its lane form: votes become the lane's own bit, and what the facts decide disappears.
 
+use smallvec::SmallVec;
+
 use super::{LaneForm, Vote};
-use crate::ir::{Bdd, Builder, Exit, Function, Op, Value, flag, nature};
+use crate::ir::{Bdd, Block, Builder, Exit, Function, Op, Value, flag, nature};
 use crate::passes::Schedule;
 
 impl LaneForm {
@@ -20,15 +22,23 @@ impl LaneForm {
         let function = &mut b.function;
         // The facts are about the function as it was, so its operands change first and its values only then.
         let changing = std::mem::take(&mut self.changing);
+        let (mut joining, mut edges) = (Block::ENTRY, SmallVec::<[Bdd; 4]>::new());
         for &value in &changing {
             let block = function[value].block;
             if function[value].op != Op::Phi {
                 self.simplify_operands(function, value, self.facts.path(block));
                 continue;
             }
-            for index in 0..function.args(value).len() {
-                let edge = self.facts.edge(function, function.predecessors(block)[index], block);
-                function.args_mut(value)[index] = self.facts.simplify(function, function.arg(value, index), edge);
+            if block != joining {
+                joining = block;
+                edges.clear();
+                edges.extend(function.predecessors(block).iter().map(|&from| self.facts.edge(function, from, block)));
+            }
+            for (index, &edge) in edges.iter().enumerate() {
+                let arg = function.arg(value, index);
+                if function[arg].has(flag::BOOL | flag::CHOICE) {
+                    function.args_mut(value)[index] = self.facts.simplify(function, arg, edge);
+                }
             }
         }
         for &value in &changing {

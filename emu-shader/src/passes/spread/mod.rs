@@ -61,7 +61,8 @@ impl Spread {
         if filled < waves.carried {
             self.find_wide(b, schedule, absent);
         }
-        let packs = packed::is_worthwhile(b, schedule, filled);
+        let packs = packed::is_worthwhile(b, filled);
+        b.phis.clear();
         b.effects.clear();
         b.forget_booleans();
         b.set_launch(Value::TRUE, Value::TRUE);

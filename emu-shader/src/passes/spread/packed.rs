@@ -6,14 +6,13 @@ use smallvec::SmallVec;
 
 use super::{Copies, Spreader};
 use crate::ir::{Block, Function, Merge, Op, Value, flag};
-use crate::passes::Schedule;
 
 /// Up to this many phis of masks, counting each carried lane, booleans make better code.
 const FEW_PHIS: usize = 64;
 
-pub(super) fn is_worthwhile(function: &Function, schedule: &Schedule, filled: u32) -> bool {
-    let is_mask = |&&phi: &&Value| schedule.is_live(phi) && is_mask(function, phi);
-    filled <= u32::BITS && function.phis.iter().filter(is_mask).count() * filled as usize > FEW_PHIS
+pub(super) fn is_worthwhile(function: &Function, filled: u32) -> bool {
+    filled <= u32::BITS
+        && function.phis.iter().filter(|&&phi| is_mask(function, phi)).count() * filled as usize > FEW_PHIS
 }
 
 fn is_mask(function: &Function, value: Value) -> bool {

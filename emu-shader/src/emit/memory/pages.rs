@@ -162,7 +162,7 @@ impl Emitter<'_, '_> {
 
     /// Loads `bytes`, or stores that many of `data`. More than four are the first dwords of a vector of four.
     fn move_paged(&mut self, span: Span, bytes: u32, data: Option<Id>) -> Id {
-        if bytes < 4 || bytes == 4 && data.is_none() {
+        if bytes < 4 {
             let ones = self.spirv.const_u32(u32::MAX >> (32 - 8 * bytes));
             return self.move_bits([span.address, span.allowed, ones], data);
         }

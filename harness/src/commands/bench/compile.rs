@@ -6,13 +6,14 @@ use std::time::Instant;
 
 use anyhow::Result;
 use emu_gpu::state::FixedState;
-use emu_gpu::{Config, Context, Features, Wait};
+use emu_gpu::{Config, Context, Features, Service, Wait};
 use emu_guest::reg;
+use emu_shader::Options;
 use serde_json::json;
 
 use super::scenes::{SceneArguments, describe_groups, half, scene_name};
 use super::{Table, median};
-use crate::commands::Global;
+use crate::commands::{Global, find_cases, load_case};
 use crate::emulator::Emulator;
 use crate::translation::GuestState;
 
@@ -42,6 +43,12 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
     let emulator = Emulator::new(&global.device(false), None)?;
     let features = emulator.device().features;
     let config = |features| Config { optimize: false, threads: 2, ..Config::new(features) };
+    // The driver's first compile also sets it up. Debug information keeps this one apart from the one that is timed.
+    if let Some(Ok(capture)) = find_cases(&arguments.scenes.paths).first().map(|path| load_case(path)) {
+        let (state, options) = (GuestState::new(&capture), Options { debug_info: true, ..Options::default() });
+        let warm_up = |service: &Service| wait(&mut service.context(state.isa), &state);
+        emulator.with_new_service(Config { options, ..config(features) }, warm_up).ok();
+    }
     // A scene's source is compiled once, as a driver may remember it.
     let (scenes, sources) = (&arguments.scenes, Mutex::new(HashMap::<String, Arc<OnceLock<_>>>::new()));
     let table = Table::measure_at_once(&scenes.paths, scenes.jobs, global, |path, capture| {

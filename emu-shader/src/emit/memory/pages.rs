@@ -18,6 +18,7 @@ pub(super) struct Pages {
     pub written: bool,
     /// Gives the device address of a guest address, and how many bytes are mapped from there on, to its page's end.
     find: Option<Id>,
+    table: Option<Id>,
     /// For loads and for stores: the functions that move one to four dwords, between [`BITS`] and [`ONE_BY_ONE`].
     movers: [[Option<Id>; 6]; 2],
 }
@@ -119,14 +120,30 @@ impl Emitter<'_, '_> {
         [0, 1].map(|part| self.spirv.extract(found, &[part]))
     }
 
-    fn declare_find(&mut self) -> Id {
+    fn page_table(&mut self) -> Id {
+        if let Some(table) = self.memory.pages.table {
+            return table;
+        }
         let binding = self.job.bind(Resource::PageTable { written: self.memory.pages.written });
-        let (long, uint) = (self.spirv.int(64, false), self.spirv.u32());
-        let (entry, result) = (self.spirv.vector(uint, 4), self.spirv.structure(&[long, uint]));
+        let entry = self.vector_type(Class::U, 4);
         let block = self.array_block_type(entry, page_table::ENTRY_BYTES, None, 0);
         let table = self.spirv.global(StorageClass::StorageBuffer, block);
         self.decorate_binding(table, binding);
         self.spirv.decorate(table, Decoration::NonWritable, &[]);
+        *self.memory.pages.table.insert(table)
+    }
+
+    /// A condition that always holds, which no driver can know. Lavapipe runs a loop once even with no invocation active,
+    /// and then loads from a null address. It skips a branch that has a loop in it.
+    fn opaque_truth(&mut self) -> Id {
+        let table = self.page_table();
+        let entries = self.spirv.array_length(table, 0);
+        self.with_constant(spv::Op::INotEqual, Class::B, entries, 0)
+    }
+
+    fn declare_find(&mut self) -> Id {
+        let (table, long, uint) = (self.page_table(), self.spirv.int(64, false), self.spirv.u32());
+        let result = self.spirv.structure(&[long, uint]);
         self.spirv.function(result, &[long], |spirv, function| {
             use page_table::{HASH_FACTOR, HASH_SHIFT, OFFSET_MASK, PAGE_BITS};
             let [zero, one, page_bits, in_page, factor, shift] =
@@ -285,23 +302,27 @@ impl Emitter<'_, '_> {
                 (turn(spirv, ones, [left, right]), data.map_or(zero, |data| turn(spirv, data, [left, right])));
             let upper = spirv.shift_left_logical(all, left);
             let first = spirv.bitwise_and(wanted, upper);
-            let [.., loaded] =
-                this.do_while([address, first, wanted, zero], |this, [address, mask, wanted, loaded]| {
-                    let found = this.with_mapped(Span { address, allowed, spread: zero }, uint, |this, pointer| {
-                        if data.is_none() {
-                            let dword = this.spirv.op(spv::Op::Load, uint, &[pointer, flags, 4]);
-                            return Some(this.spirv.bitwise_and(dword, mask));
-                        }
-                        let bits = this.spirv.bitwise_and(bits, mask);
-                        this.atomic(pointer, Atomic::MaskOr, mask, bits);
-                        None
+            let reached = data.is_none().then(|| this.opaque_truth());
+            let loaded = this.only_if(reached, None, |this| {
+                let [.., loaded] =
+                    this.do_while([address, first, wanted, zero], |this, [address, mask, wanted, loaded]| {
+                        let found = this.with_mapped(Span { address, allowed, spread: zero }, uint, |this, pointer| {
+                            if data.is_none() {
+                                let dword = this.spirv.op(spv::Op::Load, uint, &[pointer, flags, 4]);
+                                return Some(this.spirv.bitwise_and(dword, mask));
+                            }
+                            let bits = this.spirv.bitwise_and(bits, mask);
+                            this.atomic(pointer, Atomic::MaskOr, mask, bits);
+                            None
+                        });
+                        let spirv = &mut *this.spirv;
+                        let (rest, loaded) =
+                            (spirv.bitwise_xor(wanted, mask), found.map_or(loaded, |it| spirv.bitwise_or(loaded, it)));
+                        ([spirv.i_add(address, four), rest, rest, loaded], spirv.i_not_equal(rest, zero))
                     });
-                    let spirv = &mut *this.spirv;
-                    let (rest, loaded) =
-                        (spirv.bitwise_xor(wanted, mask), found.map_or(loaded, |it| spirv.bitwise_or(loaded, it)));
-                    ([spirv.i_add(address, four), rest, rest, loaded], spirv.i_not_equal(rest, zero))
-                });
-            if data.is_some() { zero } else { turn(this.spirv, loaded, [right, left]) }
+                data.is_none().then_some(loaded)
+            });
+            loaded.map_or(zero, |loaded| turn(this.spirv, loaded, [right, left]))
         })
     }
 

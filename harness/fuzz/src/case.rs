@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::change;
 
 /// Larger cases take so long that they find less.
-const SEED_BYTES: usize = 4000;
+const SEED_BYTES: usize = 8000;
 
 /// Guest state, and the host to translate it for.
 #[derive(Clone, Serialize, Deserialize)]

@@ -314,7 +314,11 @@ impl Builder {
                 self.in_each_lane(first).map(|lanes| Value::boolean(lanes.contains(&1)))
             }
             Op::Any => match self.match_op(first, Op::BoolAnd)? {
-                [a, b] | [b, a] if self[b].has(flag::UNIFORM) && self.within(launched, a) => Some(b),
+                // LLVM branches on a uniform condition as `exec & condition`.
+                [a, b] | [b, a] if self[b].has(flag::UNIFORM) => {
+                    let any = self.op(Op::Any, &[a]);
+                    Some(self.both(any, b))
+                }
                 _ => None,
             },
             Op::QuadAny if self[first].op == Op::QuadAny => Some(first),

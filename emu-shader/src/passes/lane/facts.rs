@@ -159,7 +159,7 @@ impl Facts {
                     let vote = self.bdds.or(own, quad).unwrap_or(quad);
                     Some(*self.quad_votes.entry(function.arg(value, 0)).or_insert(vote))
                 }
-                Vote::Own | Vote::Quad => Some(arg(0)),
+                Vote::Own | Vote::Quad | Vote::Alone => Some(arg(0)),
                 Vote::Always => Some(Bdd::TRUE),
             },
             Op::Phi => self.phi(subject, value),
@@ -189,8 +189,15 @@ impl Facts {
             return (!self.changing[phi.index()]).then(|| self.of(entry));
         }
         let older = schedule.notable.through(function[block].dominator);
-        [Value::TRUE, Value::FALSE].iter().chain(args.iter().take(3)).find_map(|&candidate| {
-            let candidate = self.of(candidate);
+        // A flag often records which way a branch went.
+        let way = match function[function[block].dominator].exit {
+            Exit::Branch(condition, _) => self.of(condition),
+            _ => Bdd::TRUE,
+        };
+        let [first, second, third] = [0, 1, 2].map(|edge| args.get(edge).map_or(Bdd::TRUE, |&arg| self.of(arg)));
+        let candidates = [Bdd::TRUE, Bdd::FALSE, first, second, third, way, !way];
+        (0..candidates.len()).filter(|&at| !candidates[..at].contains(&candidates[at])).find_map(|at| {
+            let candidate = candidates[at];
             let fits = self.bdds.top(candidate) <= older
                 && args.iter().zip(function.predecessors(block)).all(|(&arg, &from)| {
                     let edge = self.edge(function, from, block);

@@ -5,7 +5,7 @@
 //! [`facts`] finds what each mask is in such a run, [`variation`] which values differ between lanes, [`taint`] where
 //! the run may differ from the wave's, and [`idle`] that a lane misses nothing at a branch.
 //!
-//! A vertex, or a pixel that takes no derivatives, is a legal wave by itself: its votes need no proof.
+//! A vertex, or a pixel after its last derivative, is a legal wave by itself: its votes need no proof.
 
 mod facts;
 mod guards;
@@ -28,7 +28,7 @@ use crate::stage::Shape;
 /// How often the proof starts over with other votes.
 const ROUNDS: u32 = 8;
 
-/// What becomes of an `Any` or a `QuadAny`.
+/// What becomes of an `Any`, a `QuadAny` or a `ReadFirst`.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Vote {
     /// The lane's own bit.
@@ -38,6 +38,8 @@ enum Vote {
     Quad,
     /// True: every lane runs the code that it guards, so that barriers can go there.
     Always,
+    /// The lane's own bit, or for a `ReadFirst` its own value, where it is a wave by itself.
+    Alone,
 }
 
 /// What the steps of the proof share.
@@ -65,8 +67,6 @@ pub struct LaneForm {
     taint: Taint,
     changing: Vec<Value>,
     has_quads: bool,
-    /// Whether a `ReadFirst` matters only in the lanes of its mask.
-    narrows_first_lane: bool,
 }
 
 /// Whether the function has anything that lane form would change or must prove.
@@ -113,9 +113,9 @@ impl LaneForm {
         self.votes.resize(function.value_count(), Vote::Own);
         self.regions.run(function, &mut budget).ok_or(too_large)?;
         let in_group = matches!(shape, Shape::Workgroup(_));
-        let derivatives = shape == Shape::Quad && self.keep_whole_quads(function, schedule);
+        let derivatives = !in_group && self.leave_lanes_alone(function, schedule, shape);
         let alone = !in_group && !derivatives;
-        (self.has_quads, self.narrows_first_lane) = (shape == Shape::Quad, !alone);
+        self.has_quads = shape == Shape::Quad;
         let has_branches = function.blocks.iter().any(|block| matches!(block.exit, Exit::Branch(..)));
         let crosses =
             schedule.natures & nature::WAVE != 0 || shape != Shape::Quad && schedule.natures & nature::QUAD != 0;
@@ -129,7 +129,7 @@ impl LaneForm {
         // What the builder knows to be uniform is enough for most votes.
         let mut thorough = !alone && (has_branches || crosses) && (derivatives || has_barriers || hazards.may_exist);
         let mut guarded = false;
-        for _ in 0..ROUNDS {
+        for round in 0..ROUNDS {
             let subject = Subject { function, schedule, regions: &self.regions, votes: &self.votes };
             self.facts.run(subject, b.present());
             if thorough {
@@ -156,14 +156,20 @@ impl LaneForm {
                     }
                 }
                 None => {
-                    let setting = taint::Setting { absent, alone, shape, crosses, budget };
+                    let setting = taint::Setting { absent, shape, crosses, budget };
                     match self.taint.run(subject, &mut self.facts, &self.variation, setting) {
                         Err(Obstacle(cause, _))
                             if derivatives
                                 && function[cause].op == Op::Any
                                 && self.votes[cause.index()] == Vote::Own =>
                         {
-                            self.votes[cause.index()] = Vote::Quad;
+                            // One at a time keeps the most branches a lane's own, but there may be many.
+                            let causes = if round < ROUNDS / 2 { &[cause][..] } else { &schedule.notable.values };
+                            for &vote in causes.iter().filter(|&&vote| function[vote].op == Op::Any) {
+                                if self.votes[vote.index()] == Vote::Own {
+                                    self.votes[vote.index()] = Vote::Quad;
+                                }
+                            }
                         }
                         Err(_) if !thorough && !alone => thorough = true,
                         outcome => return outcome,
@@ -180,23 +186,24 @@ impl LaneForm {
         hazards.overlap.learn(|found| turns::find_inductions(subject, &mut self.facts, found))
     }
 
-    /// Makes real each `QuadAny` that a derivative may follow. Says whether there are derivatives.
-    fn keep_whole_quads(&mut self, function: &Function, schedule: &Schedule) -> bool {
+    /// Outside workgroups, lanes depend on each other only up to the last derivative. Says whether there is one.
+    fn leave_lanes_alone(&mut self, function: &Function, schedule: &Schedule, shape: Shape) -> bool {
         let is_derivative = |&value: &Value| function[value].op.is(nature::QUAD) && function[value].op != Op::QuadAny;
-        let last =
-            (schedule.natures & nature::QUAD != 0).then(|| schedule.notable.values.iter().rposition(is_derivative));
-        let Some(last) = last.flatten() else { return false };
-        let (mut around, mut end) =
-            (self.regions.around[function[schedule.notable.values[last]].block.index()], Block::ENTRY);
+        let values = &schedule.notable.values;
+        let last = (shape == Shape::Quad).then(|| values.iter().rposition(is_derivative)).flatten();
+        let mut together = last.map_or(0, |last| last + 1);
+        let mut around = self.regions.around[last.map_or(0, |last| function[values[last]].block.index())];
         while around.header != Block::ENTRY {
-            (end, around) = (around.end, self.regions.outer(around));
+            (together, around) = (schedule.notable.before(around.end) as usize, self.regions.outer(around));
         }
-        for (position, &value) in schedule.notable.values.iter().enumerate() {
-            if function[value].op == Op::QuadAny && (position < last || function[value].block < end) {
-                self.votes[value.index()] = Vote::Quad;
-            }
+        for (position, &value) in values.iter().enumerate() {
+            self.votes[value.index()] = match function[value].op {
+                Op::QuadAny if position < together => Vote::Quad,
+                Op::Any | Op::ReadFirst if position >= together => Vote::Alone,
+                _ => Vote::Own,
+            };
         }
-        true
+        last.is_some()
     }
 
     fn needs_quad(&self, function: &Function, value: Value) -> bool {

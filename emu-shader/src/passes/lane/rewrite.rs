@@ -67,7 +67,9 @@ impl LaneForm {
             let arg = function.arg(value, index);
             if function[arg].has(flag::BOOL | flag::CHOICE) {
                 function.args_mut(value)[index] = self.facts.simplify(function, arg, given);
-                if index == 0 && (op == Op::ReadFirst && self.narrows_first_lane || op.is(nature::MASKED)) {
+                if index == 0
+                    && (op == Op::ReadFirst && self.votes[value.index()] != Vote::Alone || op.is(nature::MASKED))
+                {
                     given = self.facts.and(given, self.facts.of(arg));
                 }
             }

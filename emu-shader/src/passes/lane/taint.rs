@@ -12,8 +12,6 @@ use crate::stage::Shape;
 
 pub(super) struct Setting<'a> {
     pub absent: &'a Absent,
-    /// One invocation is a legal wave.
-    pub alone: bool,
     pub shape: Shape,
     /// Some operation reads other lanes in a way that lane form does not.
     pub crosses: bool,
@@ -212,7 +210,7 @@ impl Walk<'_> {
         let (path, own) = (self.facts.path(inst.block), self.facts.of(args[0]));
         let wrong_mask = self.wrong(args[0], inst.block, path);
         let exact_mask = wrong_mask == Bdd::FALSE && !self.stains.of[value.index()].outsiders;
-        if self.setting.alone {
+        if votes[value.index()] == Vote::Alone {
             return self.inherited(value).0;
         } else if inst.op == Op::ReadFirst {
             let active = self.facts.and(path, own);

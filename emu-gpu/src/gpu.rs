@@ -73,6 +73,7 @@ pub unsafe fn describe_host(instance: &ash::Instance, physical: vk::PhysicalDevi
         float_controls2: features.float_controls2,
         maximal_reconvergence: features.maximal_reconvergence,
         subgroup_barriers: v12.driver_id != vk::DriverId::MESA_LLVMPIPE,
+        helpers_finish_loops: v12.driver_id != vk::DriverId::MESA_LLVMPIPE,
         guard_band: v12.driver_id != vk::DriverId::MESA_LLVMPIPE,
         barycentrics: features.barycentrics,
         mesh_shaders: features.mesh_shader && (mesh_sizable || v13.min_subgroup_size == v13.max_subgroup_size),

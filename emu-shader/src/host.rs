@@ -71,6 +71,8 @@ pub struct Host {
     pub subgroup_barriers: bool,
     /// A triangle that leaves the viewport stays whole. Lavapipe cuts it up, which makes helper pixels inside it.
     pub guard_band: bool,
+    /// A helper pixel runs a loop to its end. On lavapipe it leaves with the last live pixel.
+    pub helpers_finish_loops: bool,
     /// `VK_KHR_fragment_shader_barycentric`.
     pub barycentrics: bool,
     /// `VK_EXT_mesh_shader`.
@@ -135,6 +137,7 @@ impl Host {
             maximal_reconvergence: true,
             subgroup_barriers: true,
             guard_band: true,
+            helpers_finish_loops: true,
             barycentrics: true,
             mesh_shaders: true,
             stage_limits: StageLimits {

@@ -1,6 +1,7 @@
 //! Memory that only the shader can locate, reached through the [`page_table`].
 
-use emu_spirv::spv::{self, Decoration, LoopControl, MemoryAccess, StorageClass};
+use emu_guest::Stage;
+use emu_spirv::spv::{self, BuiltIn, Decoration, LoopControl, MemoryAccess, StorageClass};
 use emu_spirv::{Builder, Exit, Id};
 
 use smallvec::SmallVec;
@@ -144,6 +145,11 @@ impl Emitter<'_, '_> {
     fn declare_find(&mut self) -> Id {
         let (table, long, uint) = (self.page_table(), self.spirv.int(64, false), self.spirv.u32());
         let result = self.spirv.structure(&[long, uint]);
+        // A helper whose search is cut short finds nothing, and has no device address. With one that depends on the
+        // invocation, lavapipe loads only where a branch is taken.
+        let cut_short = self.program.stage == Stage::Ps && !self.job.host.helpers_finish_loops;
+        let boolean = self.type_of(Class::B);
+        let helper = cut_short.then(|| self.spirv.builtin(BuiltIn::HelperInvocation, StorageClass::Input, boolean));
         self.spirv.function(result, &[long], |spirv, function| {
             use page_table::{HASH_FACTOR, HASH_SHIFT, OFFSET_MASK, PAGE_BITS};
             let [zero, one, page_bits, in_page, factor, shift] =
@@ -164,15 +170,19 @@ impl Emitter<'_, '_> {
                 let (within, same) = (spirv.logical_and(from, to), spirv.i_equal(number, page));
                 let (inside, free) = (spirv.logical_and(within, same), spirv.i_equal(bounds, zero));
                 let done = spirv.logical_or(inside, free);
-                spirv.break_if(done, &[entry, last, free]);
+                spirv.break_if(done, &[entry, last, inside]);
                 Exit::Continue(vec![next])
             });
             let halves = [2, 3].map(|part| spirv.extract(found[0], &[part]));
-            let distance = spirv.select(found[2], zero, offset);
+            let missed = helper.map_or(zero, |helper| {
+                let (helper, eight) = (spirv.load(helper), spirv.const_u32(8));
+                spirv.select(helper, eight, zero)
+            });
+            let distance = spirv.select(found[2], offset, missed);
             let distance = spirv.u_convert(long, distance);
             let (start, end) = (join(spirv, halves), spirv.i_add(found[1], one));
             let (device, left) = (spirv.i_add(start, distance), spirv.i_sub(end, offset));
-            let room = spirv.select(found[2], zero, left);
+            let room = spirv.select(found[2], left, zero);
             Exit::Return(Some(spirv.construct(result, &[device, room])))
         })
     }

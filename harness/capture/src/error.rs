@@ -21,6 +21,9 @@ pub enum Problem {
     /// `case.json` is not JSON, lacks a key, or has a value of the wrong kind.
     #[error("{0}")]
     Json(#[from] serde_json::Error),
+    /// `case.json` has the byte order mark of UTF-16, as some Windows tools write it.
+    #[error("the text is UTF-16; save it as UTF-8")]
+    Utf16,
     /// A folder, pipe or device stands where a file belongs.
     #[error("not a regular file")]
     NotAFile,

@@ -81,6 +81,9 @@ fn parse(text: &[u8]) -> Result<Case, Problem> {
     struct Header {
         version: u64,
     }
+    if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = text {
+        return Err(Problem::Utf16);
+    }
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     // Another version may have other keys, so its number is read alone.
     match serde_json::from_slice::<Header>(text)?.version {

@@ -14,7 +14,7 @@ const CASE: &str = r#"{
  "expect": [{"memory": "0x1a04", "data": [4, 4], "element": "u32"}]
 }"#;
 
-fn load(case: &str) -> Result<Capture, Error> {
+fn load(case: impl AsRef<[u8]>) -> Result<Capture, Error> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("case.json"), case).unwrap();
     fs::write(folder.path().join("data.bin"), Vec::from_iter(1..=16u8)).unwrap();
@@ -37,8 +37,14 @@ fn spelling_changes_nothing() {
     let windows = format!("\u{feff}{}\r\n", CASE.replace('\n', "\r\n"));
     let shouted = CASE.replace("0xabc", "0XABC").replace("0x1a0", "0x1A0").replace("0x2e0c", "0x00002E0C");
     for variant in [windows, shouted] {
-        assert_eq!(load(&variant).unwrap(), load(CASE).unwrap());
+        assert_eq!(load(variant).unwrap(), load(CASE).unwrap());
     }
+}
+
+#[test]
+fn utf_16_is_named() {
+    let wide = Vec::from_iter(format!("\u{feff}{CASE}").encode_utf16().flat_map(u16::to_le_bytes));
+    assert!(load(wide).unwrap_err().to_string().contains("UTF-16"));
 }
 
 #[test]
@@ -60,7 +66,7 @@ fn a_refusal_names_its_cause() {
         ("\"u32\"", "\"u32\", \"unordered\": 0", "0-byte records"),
         ("\"command\"", "\"order\"", "missing field `command`"),
     ] {
-        let message = load(&CASE.replace(from, to)).unwrap_err().to_string();
+        let message = load(CASE.replace(from, to)).unwrap_err().to_string();
         assert!(message.contains(cause) && message.contains("case.json"), "{message}");
     }
 }

@@ -12,6 +12,8 @@ use crate::{device, operations, shares};
 /// One in so many instructions is tried, in batches that share a shader.
 const SAMPLING: usize = 6;
 
+type Maker = fn(&mut Rng, Isa, Op) -> Case;
+
 /// Sends one lane far away, often through a V# that claims all of memory.
 fn stray(rng: &mut Rng, mut case: Case) -> Case {
     let mut far = || pick(&mut rng.fork(), &[0x0010_0000, 0x4000_0000, 0x7fff_ff00, 0x8000_0000, 0xfff0_0000]);
@@ -25,7 +27,7 @@ fn stray(rng: &mut Rng, mut case: Case) -> Case {
 fn far_addresses_load_zero_and_store_nothing() {
     let emulator = device::open(&["robust_buffers", "null_descriptors"]);
     let rng = &mut Rng::with_seed(crate::seed());
-    let kinds: [(_, fn(&mut Rng, Isa, Op) -> Case); 3] =
+    let kinds: [(_, Maker); 3] =
         [(Family::Mubuf, buffers::buffer), (Family::Flat, buffers::flat), (Family::Ds, shares::share)];
     for (isa, (family, make)) in [Isa::Gfx7, Isa::Ps5].into_iter().flat_map(|isa| kinds.map(|kind| (isa, kind))) {
         let all = operations(isa, &[family]);

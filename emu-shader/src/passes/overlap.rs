@@ -126,7 +126,11 @@ pub struct Overlap {
     reach: [i32; 3],
     size: [u32; 3],
     lanes: u32,
-    pub guards: FxHashMap<Block, Guard>,
+    guards: FxHashMap<Block, Guard>,
+    /// By access, what its guard leaves of its bytes.
+    guarded: FxHashMap<Value, Option<[Range<i64>; 2]>>,
+    /// By pair of accesses, whether their footprints meet.
+    meetings: FxHashMap<[Value; 2], bool>,
     /// The block being searched may meet its own accesses of an earlier turn.
     pub repeats: bool,
     footprints: FxHashMap<Value, Footprint>,
@@ -143,35 +147,51 @@ impl Overlap {
         let rows = [1, size[0], size[0] * size[1]];
         self.reach = [0, 1, 2].map(|axis| (size[axis] - 1).min((lanes - 1).div_ceil(rows[axis])) as i32);
         (self.size, self.lanes) = (size, lanes);
-        self.guards.clear();
-        self.footprints.clear();
+        self.new_guards();
         self.inductions.clear();
+        self.forget_footprints();
+    }
+
+    fn forget_footprints(&mut self) {
+        self.footprints.clear();
+        self.meetings.clear();
     }
 
     /// Guards and inductions hold only where each lane takes its own branches.
     pub fn forget_bounds(&mut self) {
-        self.guards.clear();
+        self.new_guards();
         if !self.inductions.is_empty() {
-            self.footprints.clear();
             self.inductions.clear();
+            self.forget_footprints();
         }
     }
 
-    /// Has `find` list the inductions, once. Says whether it found any.
-    pub fn learn(&mut self, find: impl FnOnce(&mut FxHashMap<Value, Induction>)) -> bool {
-        self.inductions.is_empty() && {
-            self.footprints.clear();
-            find(&mut self.inductions);
-            !self.inductions.is_empty()
+    /// An empty list of guards, to be filled.
+    pub fn new_guards(&mut self) -> &mut FxHashMap<Block, Guard> {
+        self.guarded.clear();
+        self.guards.clear();
+        &mut self.guards
+    }
+
+    /// Has `find` list the inductions.
+    pub fn learn(&mut self, find: impl FnOnce(&mut FxHashMap<Value, Induction>)) {
+        find(&mut self.inductions);
+        if !self.inductions.is_empty() {
+            self.forget_footprints();
         }
     }
 
+    #[inline]
     pub fn between_lanes(&mut self, function: &Function, accesses: [Value; 2]) -> bool {
+        let meet = self.meetings.get(&accesses).copied().unwrap_or_else(|| self.footprints_meet(function, accesses));
+        meet && (self.guards.is_empty() || !self.are_parted_by_guards(function, accesses))
+    }
+
+    fn footprints_meet(&mut self, function: &Function, accesses: [Value; 2]) -> bool {
         let (one, other) = (self.footprint(function, accesses[0]), self.footprint(function, accesses[1]));
-        one.bounds[0] < other.bounds[1]
-            && other.bounds[0] < one.bounds[1]
-            && self.meet(&one, &other)
-            && !self.are_parted_by_guards(function, accesses)
+        let meet = one.bounds[0] < other.bounds[1] && other.bounds[0] < one.bounds[1] && self.meet(&one, &other);
+        self.meetings.insert(accesses, meet);
+        meet
     }
 
     fn meet(&self, one: &Footprint, other: &Footprint) -> bool {
@@ -208,7 +228,11 @@ impl Overlap {
 
     /// Whether the guards of two accesses keep them apart, as `t < n` does `a[t]` and `a[t + n]`.
     fn are_parted_by_guards(&mut self, function: &Function, accesses: [Value; 2]) -> bool {
-        let [Some(one), Some(other)] = accesses.map(|access| self.guarded_bytes(function, access)) else {
+        let mut bytes = |access: Value| {
+            let bytes = self.guarded.get(&access).cloned().unwrap_or_else(|| self.guarded_bytes(function, access));
+            self.guarded.entry(access).or_insert(bytes).clone()
+        };
+        let Some((one, other)) = bytes(accesses[0]).and_then(|one| Some((one, bytes(accesses[1])?))) else {
             return false;
         };
         let same_count = function[accesses[0]].block == function[accesses[1]].block && !self.repeats;
@@ -281,15 +305,15 @@ impl Overlap {
             return self.follow(function, args[0]).plus(Linear { turn, ..Linear::ZERO });
         }
         let ([x, y, z], lanes) = (self.size, self.lanes);
-        let index = Linear { ids: [1, x * u32::from(y > 1), x * y * u32::from(z > 1)], ..Linear::ZERO };
-        let wave = Linear { symbol: (WAVE, u32::from(x * y * z > lanes)), ..Linear::ZERO };
+        let index = || Linear { ids: [1, x * u32::from(y > 1), x * y * u32::from(z > 1)], ..Linear::ZERO };
+        let wave = || Linear { symbol: (WAVE, u32::from(x * y * z > lanes)), ..Linear::ZERO };
         let mut arg = |index: usize| self.follow(function, args[index]);
         match (inst.op, args.get(1).and_then(|&second| function.as_const(second))) {
             (Op::Const, _) => Linear { constant: inst.imm, ..Linear::ZERO },
             (Op::ThreadId, _) => Linear { ids: [0, 1, 2].map(|axis| u32::from(axis == inst.imm)), ..Linear::ZERO },
-            (Op::ThreadIndex, _) => index,
-            (Op::WaveId, _) => wave,
-            (Op::LaneId, _) => index.minus(wave.times(lanes)),
+            (Op::ThreadIndex, _) => index(),
+            (Op::WaveId, _) => wave(),
+            (Op::LaneId, _) => index().minus(wave().times(lanes)),
             (Op::Add, _) => arg(0).plus(arg(1)),
             (Op::Or, _) if function.possible_bits(args[0]) & function.possible_bits(args[1]) == 0 => {
                 arg(0).plus(arg(1))

@@ -16,9 +16,8 @@ const MOST_COUNT: u32 = 1024;
 /// Lists a guard for each block that accesses LDS and has one.
 pub(super) fn find_guards(subject: Subject<'_>, facts: &mut Facts, found: &mut FxHashMap<Block, Guard>) {
     let (Subject { function, schedule, .. }, mut tests) = (subject, Vec::new());
-    found.clear();
     for block in function.block_ids() {
-        let (body, path) = (schedule.body(block), facts.path(block));
+        let (body, path) = (schedule.notable.body(block), facts.path(block));
         if body.iter().any(|&value| function[value].op.is(nature::LDS)) {
             let guard = tests.iter().rev().take(MOST_TESTS).find_map(|&test| {
                 let [low, high] = [0, 1].map(|at| facts.simplify(function, function.arg(test, at), path));

@@ -128,17 +128,19 @@ impl LaneForm {
         }
         // What the builder knows to be uniform is enough for most votes.
         let mut thorough = !alone && (has_branches || crosses) && (derivatives || has_barriers || hazards.may_exist);
-        let mut guarded = false;
+        let (mut bounded, mut has_facts, mut has_levels) = (false, false, false);
+        self.variation.skip(function);
         for round in 0..ROUNDS {
             let subject = Subject { function, schedule, regions: &self.regions, votes: &self.votes };
-            self.facts.run(subject, b.present());
-            if thorough {
-                self.variation.run(subject, &mut self.facts);
-            } else {
-                self.variation.skip(function);
+            if !std::mem::replace(&mut has_facts, true) {
+                self.facts.run(subject, b.present());
+                has_levels = false;
             }
-            if guarded {
-                guards::find_guards(subject, &mut self.facts, &mut hazards.overlap.guards);
+            if thorough && !std::mem::replace(&mut has_levels, true) {
+                self.variation.run(subject, &mut self.facts);
+            }
+            if bounded {
+                guards::find_guards(subject, &mut self.facts, hazards.overlap.new_guards());
             }
             let obstacle = if in_group {
                 hazards.find_in_lanes(function, schedule, &self.variation).err()
@@ -146,14 +148,16 @@ impl LaneForm {
                 derivatives.then(|| self.split_quad(function, schedule)).flatten()
             };
             match obstacle {
-                Some(Misplaced { movable: true, .. }) if in_group && !guarded => guarded = true,
+                Some(Misplaced { movable: true, .. }) if in_group && !bounded => {
+                    hazards.overlap.learn(|found| turns::find_inductions(subject, &mut self.facts, found));
+                    bounded = true;
+                }
                 Some(Misplaced { obstacle, movable }) => {
                     let vote = if in_group { Vote::Always } else { Vote::Quad };
-                    if movable && self.change_votes(function, schedule, hazards, vote) {
-                        continue;
-                    } else if !(movable && in_group && self.bound_loops(function, schedule, hazards)) {
+                    if !movable || !self.change_votes(function, schedule, hazards, vote) {
                         return Err(obstacle);
                     }
+                    has_facts = false;
                 }
                 None => {
                     let setting = taint::Setting { absent, shape, crosses, budget };
@@ -165,11 +169,8 @@ impl LaneForm {
                         {
                             // One at a time keeps the most branches a lane's own, but there may be many.
                             let causes = if round < ROUNDS / 2 { &[cause][..] } else { &schedule.notable.values };
-                            for &vote in causes.iter().filter(|&&vote| function[vote].op == Op::Any) {
-                                if self.votes[vote.index()] == Vote::Own {
-                                    self.votes[vote.index()] = Vote::Quad;
-                                }
-                            }
+                            self.vote_by_quads(function, causes);
+                            has_facts = false;
                         }
                         Err(_) if !thorough && !alone => thorough = true,
                         outcome => return outcome,
@@ -180,10 +181,12 @@ impl LaneForm {
         Err(too_large)
     }
 
-    /// Tells the search for hazards how far loops go. Says whether that is news.
-    fn bound_loops(&mut self, function: &Function, schedule: &Schedule, hazards: &mut Hazards) -> bool {
-        let subject = Subject { function, schedule, regions: &self.regions, votes: &self.votes };
-        hazards.overlap.learn(|found| turns::find_inductions(subject, &mut self.facts, found))
+    fn vote_by_quads(&mut self, function: &Function, values: &[Value]) {
+        for &value in values.iter().filter(|&&value| function[value].op == Op::Any) {
+            if self.votes[value.index()] == Vote::Own {
+                self.votes[value.index()] = Vote::Quad;
+            }
+        }
     }
 
     /// Outside workgroups, lanes depend on each other only up to the last derivative. Says whether there is one.

@@ -43,6 +43,8 @@ struct Linear {
     symbol: (Value, u32),
     /// The last turn of a loop, counting from 0, and the stride.
     turn: (u32, u32),
+    /// The phi that counts those turns.
+    counter: Value,
     /// A run of the lowest bits.
     known: u32,
 }
@@ -53,7 +55,14 @@ fn below_lowest(bits: u32) -> u32 {
 }
 
 impl Linear {
-    const ZERO: Self = Self { ids: [0; 3], constant: 0, symbol: (Value::UNDEF, 0), turn: (0, 0), known: u32::MAX };
+    const ZERO: Self = Self {
+        ids: [0; 3],
+        constant: 0,
+        symbol: (Value::UNDEF, 0),
+        turn: (0, 0),
+        counter: Value::UNDEF,
+        known: u32::MAX,
+    };
 
     fn times(self, factor: u32) -> Self {
         let times = |number: u32| number.wrapping_mul(factor);
@@ -63,6 +72,7 @@ impl Linear {
             constant: times(self.constant),
             symbol: (self.symbol.0, times(self.symbol.1)),
             turn: (self.turn.0, times(self.turn.1)),
+            counter: self.counter,
             known,
         }
     }
@@ -73,9 +83,16 @@ impl Linear {
             ((_, 0), symbol) => (symbol, 0),
             (symbol, (_, factor)) => (symbol, factor),
         };
-        let (turn, lost) = if self.turn.1 == 0 { (other.turn, lost) } else { (self.turn, lost | other.turn.1) };
+        let (turn, counter, lost) = match self.turn {
+            (_, 0) => (other.turn, other.counter, lost),
+            (last, stride) if self.counter == other.counter => {
+                ((last, stride.wrapping_add(other.turn.1)), self.counter, lost)
+            }
+            turn => (turn, self.counter, lost | other.turn.1),
+        };
         Self {
             turn,
+            counter,
             ids: [0, 1, 2].map(|axis| self.ids[axis].wrapping_add(other.ids[axis])),
             constant: self.constant.wrapping_add(other.constant),
             symbol: kept,
@@ -200,7 +217,7 @@ impl Overlap {
         let stride = if first.turn.1 == second.turn.1 { first.turn.1 } else { 0 };
         let turns = if stride == 0 { 0..=0 } else { -(second.turn.0 as i32)..=first.turn.0 as i32 };
         let [first, second] = [first, second].map(|it| Linear { turn: (it.turn.0, it.turn.1 - stride), ..it });
-        let difference = first.minus(second);
+        let difference = first.minus(Linear { counter: Value::UNDEF, ..second });
         let known = below_lowest(Linear { constant: 0, ..difference }.possible_bits());
         // The two meet if the first starts within this window of the second.
         let start = difference.constant.wrapping_add(one.bytes + other.slack - 1);
@@ -302,7 +319,7 @@ impl Overlap {
         self.steps = steps;
         if let Some(&Induction { step, turns, inside, end }) = self.inductions.get(&value) {
             let turn = (if self.block < end { inside } else { turns }, step);
-            return self.follow(function, args[0]).plus(Linear { turn, ..Linear::ZERO });
+            return self.follow(function, args[0]).plus(Linear { turn, counter: value, ..Linear::ZERO });
         }
         let ([x, y, z], lanes) = (self.size, self.lanes);
         let index = || Linear { ids: [1, x * u32::from(y > 1), x * y * u32::from(z > 1)], ..Linear::ZERO };

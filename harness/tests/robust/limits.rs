@@ -4,7 +4,7 @@ use emu_shader::isa::Operand::{Literal, Sgpr};
 use emu_shader::isa::{Op, Operand};
 use emu_shader::{ErrorKind, limits};
 
-use crate::large::{fetch, nest};
+use crate::pieces::{fetch, nest};
 use crate::program::{GROUP, Program, SUM, translate};
 
 #[track_caller]

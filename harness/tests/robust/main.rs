@@ -5,6 +5,7 @@ mod changed;
 mod found;
 mod large;
 mod limits;
+mod pieces;
 mod program;
 
 use std::process::Command;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use emu_shader::guest::{GuestMemory, Program, Stage, reg};
-use emu_shader::isa::{Isa, Op, Operand, WaveSize, decode};
+use emu_shader::isa::{Op, Operand, WaveSize, decode};
 use gcn2vk::dumps::{Dump, Purpose};
 use gcn2vk::memory::{Memory, registers};
 use gcn2vk_capture::{Capture, Command as Packet};

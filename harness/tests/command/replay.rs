@@ -126,6 +126,12 @@ fn each_benchmark_gives_its_keys() {
     check("bench gpu cases --sources sources --validate --rounds 1", 2, &["copies", "source_microseconds"]);
     assert_eq!(workspace.succeeds("bench gpu cases --jobs 2 --rounds 1").rows.len(), 2);
     check("bench compile cases --sources sources", 2, &["first_draw_ms", "new_state_ms", "whole_ms", "source_ms"]);
+    // A software driver has no statistics to give.
+    let code = workspace.run("bench code cases --sources sources");
+    match code.code {
+        Some(0) => assert_eq!(code.rows.len(), 2),
+        _ => assert!(code.stderr.contains("lacks VK_KHR_pipeline_executable_properties"), "{}", code.stderr),
+    }
 }
 
 #[test]

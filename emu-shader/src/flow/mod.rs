@@ -8,12 +8,14 @@ mod graph;
 mod structure;
 #[cfg(test)]
 mod tests;
+mod turns;
 
 use std::ops::Range;
 
 pub use discover::{Decoded, Discovery, Location, Site};
 pub use graph::Graph;
 pub use structure::Structurizer;
+pub use turns::take_turns;
 
 use crate::ir::Merge;
 
@@ -26,6 +28,8 @@ pub enum Steer {
     Entry,
     /// Which outer construct is being left for, or 0.
     Path,
+    /// Whose turn it is, where one invocation carries several waves. It picks the register file, and is not in it.
+    Wave,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

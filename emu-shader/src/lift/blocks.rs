@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::masks::writes_exec;
 use super::{Lifter, Reg};
 use crate::error::{Result, past_limit};
-use crate::flow::{Condition, Discovery, Graph, Location, Next, Node, Steer, Structurizer};
+use crate::flow::{Condition, Discovery, Graph, Location, Next, Node, Steer, Structurizer, take_turns};
 use crate::ir::{Block, Builder, Dominators, Exit, Merge, Op, Projection, Value};
 use crate::job::Job;
 use crate::limits::{JUMP_ROUNDS, VALUES};
@@ -90,6 +90,9 @@ impl Lifting {
                 self.discovery.steps_over_calls = round > 2;
                 let _span = tracing::trace_span!("decode").entered();
                 self.discovery.run(job.guest.isa, program.wave, job.guest.memory)?;
+                if abi.turns() > 1 {
+                    take_turns(&mut self.discovery.nodes, &self.discovery.insts, abi.turns())?;
+                }
                 self.graph.build(&mut self.discovery.nodes)?;
                 self.structurizer.run(&self.graph)?;
                 self.walk.unchanged.clear();
@@ -147,6 +150,8 @@ impl<'a, 'j> Lifter<'a, 'j> {
             location: Location::default(),
             code_end: 0,
             frame: 0,
+            turn: 0,
+            waiting: Vec::new(),
             runs_helpers: false,
             misses_helpers: false,
             shared: 0..0,
@@ -190,6 +195,18 @@ impl<'a, 'j> Lifter<'a, 'j> {
         abi.launch(self)
     }
 
+    /// Sets one wave's registers aside, and takes up or launches another. Each turn dominates all later ones.
+    fn hand_over(&mut self, wave: u32, abi: &mut dyn Abi) -> Result {
+        self.waiting.resize(abi.turns() as usize, Vec::new());
+        self.waiting[self.turn as usize] = std::mem::take(&mut self.registers);
+        (self.turn, self.registers) = (wave, std::mem::take(&mut self.waiting[wave as usize]));
+        if self.registers.is_empty() {
+            self.launch(abi)?;
+        }
+        self.update_active();
+        Ok(())
+    }
+
     fn record_code(&mut self) -> Result {
         for (index, (segment, base)) in self.discovery.segments().iter().zip(&self.bases).enumerate() {
             let Some([low, high]) = *base else { continue };
@@ -205,7 +222,9 @@ impl<'a, 'j> Lifter<'a, 'j> {
     }
 
     fn code(&mut self, node: &Node, abi: &mut dyn Abi) -> Result {
-        if let Some((steer, number)) = node.steer {
+        if let Some((Steer::Wave, wave)) = node.steer {
+            self.hand_over(wave, abi)?;
+        } else if let Some((steer, number)) = node.steer {
             let value = self.b.constant(number);
             self.set(Reg::steer(steer), value);
         }

@@ -49,6 +49,9 @@ pub(crate) struct Lifter<'a, 'j> {
     code_end: u32,
     frame: u32,
     registers: Vec<Value>,
+    /// Where waves take turns: the one that runs, and the register files of the others.
+    pub turn: u32,
+    waiting: Vec<Vec<Value>>,
     /// The registers in which lanes 32 apart are one and the same.
     shared: std::ops::Range<u16>,
     discovery: &'a mut Discovery,

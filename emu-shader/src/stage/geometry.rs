@@ -89,7 +89,7 @@ impl Amplification {
 
 /// The vertices of this size that a geometry shader of the host can emit.
 pub(super) fn room(job: &Job<'_>, outputs: &Outputs) -> u32 {
-    (job.host.stage_limits.geometry_output_components / outputs.components()).min(MOST_VERTICES)
+    (job.host.stage_limits.geometry_output_components / outputs.emitted_components()).min(MOST_VERTICES)
 }
 
 /// Translates an export shader, or the first half of a merged program. Returns what one vertex leaves in the ring.

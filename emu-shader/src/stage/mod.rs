@@ -44,6 +44,11 @@ pub(crate) enum Shape {
 pub(crate) trait Abi {
     fn shape(&self) -> Shape;
 
+    /// The waves that one invocation runs by turns. Each is launched.
+    fn turns(&self) -> u32 {
+        1
+    }
+
     /// The cheapest form to try, given the one that the caller asks for.
     fn least_form(&self, asked: WaveForm) -> WaveForm {
         asked

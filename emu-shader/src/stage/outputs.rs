@@ -191,9 +191,21 @@ impl Outputs {
 
     /// The components of a vertex, counted in whole vectors.
     pub fn components(&self) -> u32 {
-        let misc = (self.misc | u8::from(self.fixed_size)).count_ones();
-        let vectors = 1 + self.parameters + self.streamed.len().div_ceil(4) as u32;
-        4 * (vectors + misc + self.distances.iter().map(|bits| bits.count_ones().div_ceil(4)).sum::<u32>())
+        let distances = self.distances.iter().map(|bits| bits.count_ones().div_ceil(4)).sum::<u32>();
+        4 * (self.vectors() + self.scalars() + distances)
+    }
+
+    fn vectors(&self) -> u32 {
+        1 + self.parameters + self.streamed.len().div_ceil(4) as u32
+    }
+
+    fn scalars(&self) -> u32 {
+        (self.misc | u8::from(self.fixed_size)).count_ones()
+    }
+
+    /// The same as a geometry shader's total counts them: built-ins take only the components that they have.
+    pub fn emitted_components(&self) -> u32 {
+        4 * self.vectors() + self.scalars() + (self.distances[0] | self.distances[1]).count_ones()
     }
 
     /// The class that a component of a target is stored in.

@@ -60,13 +60,14 @@ fn a_mesh_shader_gives_way_to_restart_indirect_draws_and_too_much_lds() {
 
 #[test]
 fn what_the_host_has_no_room_for_is_refused() {
-    let limit = |name, host| match stages(name, &host, &[]).unwrap_err().kind {
+    let limit = |name, host, registers: &[(u32, u32)]| match stages(name, &host, registers).unwrap_err().kind {
         ErrorKind::Limit { limit, .. } => limit,
         other => panic!("{name}: {other}"),
     };
-    assert_eq!(limit("stages/strip_bar_charts.gfx10-aco-w32", without_mesh_shaders()), 64);
+    let vertices = [(reg::VGT_GS_MAX_VERT_OUT, 257)];
+    assert_eq!(limit("stages/strip_bar_charts.gfx10-aco-w32", without_mesh_shaders(), &vertices), 256);
     let stage_limits = StageLimits { patch_components: 4, ..Host::desktop(32).stage_limits };
-    assert_eq!(limit("geometry/tess_pn_triangles.gfx7-aco", Host { stage_limits, ..Host::desktop(32) }), 4);
+    assert_eq!(limit("geometry/tess_pn_triangles.gfx7-aco", Host { stage_limits, ..Host::desktop(32) }, &[]), 4);
 }
 
 #[test]

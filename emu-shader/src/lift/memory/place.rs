@@ -141,6 +141,9 @@ impl Lifter<'_, '_> {
             }
             Space::Lds | Space::Ring(_) => (ops[1], 1),
             Space::Scratch => {
+                if self.turn != 0 && args[0] != Value::FALSE {
+                    self.approximate("waves that take turns share their scratch");
+                }
                 args[1] = self.b.lane_id();
                 (ops[2], 2)
             }

@@ -200,6 +200,7 @@ impl Abi for Mesh {
         let taken = b.umin(left, self.primitives);
         let [of_vertex, of_primitive] = [corners, instances].map(|each| b.udiv(thread, each));
         let group = Group {
+            wave: None,
             vertices: b.mul(taken, corners),
             primitives: b.mul(taken, instances),
             exported: b.mul(taken, instances * vertices),

@@ -63,6 +63,8 @@ pub(super) struct Group {
     /// The vertices that it may export.
     pub exported: Value,
     pub waves: u32,
+    /// The number of this wave, unless the host gives it.
+    pub wave: Option<u32>,
     pub off_chip: Value,
     /// Of this lane's primitive: the place of its first vertex in the group, its number, and the instance to run.
     pub first_vertex: Value,
@@ -82,6 +84,7 @@ impl Default for Group {
             primitives,
             exported,
             waves: 1,
+            wave: None,
             off_chip,
             first_vertex,
             primitive,
@@ -119,7 +122,10 @@ impl Group {
     pub fn launch(&self, lifter: &mut Lifter<'_, '_>, corners: u32, vertex: [Value; 4]) {
         let passes_through = lifter.program.ngg && lifter.job.flag(stages::PRIMGEN_PASSTHRU_EN);
         let (b, lanes) = (&mut *lifter.b, lifter.program.wave.lanes());
-        let wave = if self.waves == 1 { Value::ZERO } else { b.op(Op::WaveId, &[]) };
+        let wave = match self.wave.or((self.waves == 1).then_some(0)) {
+            Some(wave) => b.constant(wave),
+            None => b.op(Op::WaveId, &[]),
+        };
         let (wave, waves) = (b.bounded(wave, self.waves.next_power_of_two() - 1), b.constant(self.waves));
         let earlier = b.mul(wave, lanes);
         let [vertices, primitives] = [self.vertices, self.primitives].map(|count| {

@@ -1,4 +1,4 @@
-//! An NGG program as a geometry shader: one invocation carries the wave of one primitive, with private LDS. A legacy
+//! An NGG program as a geometry shader: one invocation carries the waves of one primitive, with private LDS. A legacy
 //! vertex shader runs in the same way where a whole primitive is needed.
 //!
 //! The first half of a geometry program runs in the host stage before, and its results are put back in LDS.
@@ -22,6 +22,9 @@ use crate::stage::{Abi, Shape, relay, stream_out};
 use crate::translator::Translator;
 use crate::{Error, HostStage, WaveForm};
 
+/// The most lanes that the guest gives a group.
+const GROUP_LANES: u32 = 256;
+
 /// Translates a program that needs a whole primitive, and the stage that feeds it.
 pub(super) fn translate(
     translator: &mut Translator,
@@ -32,9 +35,9 @@ pub(super) fn translate(
 ) -> Result<(), Error> {
     let shape =
         Amplification::new(job, source, has_geometry).map_err(|fault| translator.refuse(job, program, fault))?;
-    if shape.vertices > program.wave.lanes() {
-        let what = "vertices from one primitive of an NGG program, where no mesh shader can run it";
-        return Err(translator.refuse(job, program, past_limit(what, program.wave.lanes())));
+    if shape.vertices > GROUP_LANES {
+        let what = "vertices from one primitive of an NGG program";
+        return Err(translator.refuse(job, program, past_limit(what, GROUP_LANES)));
     }
     let corners = shape.input.vertices();
     let step = has_geometry.then(|| job.field(reg::VGT_ESGS_RING_ITEMSIZE::ITEMSIZE));
@@ -45,12 +48,15 @@ pub(super) fn translate(
         }
     };
     let (outputs, exported, rings) = (Outputs::default(), Exported::default(), Rings::new(inputs, Lanes::Unfollowed));
-    translator.compile(job, program, &mut Serial { source, shape, step, outputs, exported, rings })
+    let lanes = shape.vertices.min(program.wave.lanes());
+    translator.compile(job, program, &mut Serial { source, shape, lanes, step, outputs, exported, rings })
 }
 
 struct Serial<'a> {
     source: &'a Source,
     shape: Amplification,
+    /// The lanes of the first wave that have a vertex to export.
+    lanes: u32,
     /// For a geometry program, the dwords from one input vertex to the next.
     step: Option<u32>,
     outputs: Outputs,
@@ -79,7 +85,11 @@ impl Serial<'_> {
 
 impl Abi for Serial<'_> {
     fn shape(&self) -> Shape {
-        Shape::Serial(self.shape.vertices)
+        Shape::Serial(self.lanes)
+    }
+
+    fn turns(&self) -> u32 {
+        self.shape.vertices.div_ceil(self.lanes)
     }
 
     fn least_form(&self, _: WaveForm) -> WaveForm {
@@ -87,12 +97,11 @@ impl Abi for Serial<'_> {
     }
 
     fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
-        self.outputs = Outputs::new(lifter, self.shape.output == Primitive::Point);
-        self.exported = Exported::new(
-            self.shape.vertices,
-            self.primitives(),
-            self.step.is_none() && self.shape.input == Primitive::Rectangle,
-        );
+        if lifter.turn == 0 {
+            let is_rectangle = self.step.is_none() && self.shape.input == Primitive::Rectangle;
+            self.outputs = Outputs::new(lifter, self.shape.output == Primitive::Point);
+            self.exported = Exported::new(self.shape.vertices, self.primitives(), is_rectangle);
+        }
         lifter.b.decide_votes_by_lane();
         let (sgpr, b) = (lifter.load_user_data(), &mut *lifter.b);
         let [primitive, instance] = [BuiltIn::PrimitiveId, BuiltIn::InvocationId].map(|input| b.built_in(input));
@@ -101,9 +110,15 @@ impl Abi for Serial<'_> {
             (b.ult(lane, 1), Group { primitives, exported, primitive, instance, ..Group::default() });
         self.outputs.thread = lane;
         if let Some(step) = self.step {
-            self.restore_lds(lifter, first_lane);
+            if lifter.turn == 0 {
+                self.restore_lds(lifter, first_lane);
+            }
             lifter.hide_indirect_arguments();
-            Group { step, ..group }.launch(lifter, self.shape.input.vertices(), [Value::UNDEF; 4]);
+            Group { step, waves: self.turns(), wave: Some(lifter.turn), ..group }.launch(
+                lifter,
+                self.shape.input.vertices(),
+                [Value::UNDEF; 4],
+            );
             return Ok(());
         }
         let (_, first, step) = self.shape.input.drawn();
@@ -140,7 +155,15 @@ impl Abi for Serial<'_> {
     }
 
     fn lift(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
-        super::lift(lifter, &mut self.outputs)
+        let (first, lane, active) = (lifter.turn * self.lanes, lifter.b.lane_id(), lifter.active);
+        self.outputs.thread = lifter.b.add(lane, first);
+        if self.turns() > 1 {
+            let has_room = lifter.b.ult(lane, self.shape.vertices - first);
+            lifter.active = lifter.b.both(active, has_room);
+        }
+        let outcome = super::lift(lifter, &mut self.outputs);
+        lifter.active = active;
+        outcome
     }
 
     fn finish(&mut self, b: &mut Builder, job: &mut Job<'_>) -> Result {

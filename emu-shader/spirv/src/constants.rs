@@ -71,12 +71,10 @@ impl Builder {
 
     fn word_constant(&mut self, ty: Id, word: u32) -> Id {
         let key = u64::from(ty) << 32 | u64::from(word);
-        if let Some(&id) = self.word_constants.get(&key) {
-            return id;
-        }
-        let id = self.declare(Op::Constant, ty, &[word]);
-        self.word_constants.insert(key, id);
-        id
+        // The declaration takes the next id.
+        let next = self.ids.len() as Id + 1;
+        let id = *self.word_constants.entry(key).or_insert(next);
+        if id == next { self.declare(Op::Constant, ty, &[word]) } else { id }
     }
 
     /// A vector, matrix, array or struct of constants.

@@ -80,6 +80,7 @@ macro_rules! cached_scalars {
 
 impl Builder {
     /// Adds any instruction with a result to the types, constants and globals. `ty` is zero if it has no result type.
+    #[inline]
     pub fn declare(&mut self, opcode: Op, ty: Id, operands: &[u32]) -> Id {
         self.ids.push(IdInfo { ty, declared: self.declarations.words.len() as u32 + 1 });
         let id = self.ids.len() as Id;
@@ -113,7 +114,9 @@ impl Builder {
     /// The opcode of a type, constant or global, and its operands after the result id.
     pub fn declaration(&self, id: Id) -> Option<(Op, &[u32])> {
         let (opcode, operands) = self.declared_words(id)?;
-        Some((Op::from_u32(opcode)?, operands))
+        // The search through all opcodes is slow, and these are asked about most.
+        let common = [Op::TypeVector, Op::TypePointer, Op::TypeInt, Op::TypeFloat, Op::TypeStruct, Op::TypeImage];
+        Some((common.into_iter().find(|&op| op as u32 == opcode).or_else(|| Op::from_u32(opcode))?, operands))
     }
 
     #[inline]

@@ -57,6 +57,7 @@ pub struct Segment {
 
 impl Segment {
     /// Leaves `location` after the last instruction that it adds, and says how that one hands on control.
+    #[inline(never)]
     fn decode_run(
         &mut self,
         isa: Isa,
@@ -66,31 +67,33 @@ impl Segment {
         insts: &mut Vec<Decoded>,
     ) -> Result<Transfer> {
         loop {
-            let at = location.at as usize;
-            if at + emu_isa::MAX_LENGTH > self.code.words.len() {
-                self.code.window(memory, location.at)?;
-            }
-            if self.decoded.len() <= at {
-                self.decoded.resize(self.code.words.len(), 0);
-            }
-            let (known, words) = (&mut self.decoded[at], &self.code.words[at..]);
-            if *known != 0 {
-                return Ok(Transfer::Joins(*known as usize - 1));
-            }
-            *known = insts.len() as u32 + 1;
-            let new = insts.push_mut(Decoded { inst: Inst::NOP, location: *location });
-            if !emu_isa::decode_into(&mut new.inst, isa, wave, words) {
-                insts.pop();
-                *known = 0;
-                return Ok(emu_isa::decode(isa, wave, words).map(|_| Transfer::None)?);
-            }
-            location.at += u32::from(new.inst.len);
-            if matches!(new.inst.op.family(), Family::Sopp | Family::Sop1 | Family::Sopk) {
-                match transfer(new.inst.op) {
-                    Transfer::None => {}
-                    transfer => return Ok(transfer),
+            self.code.window(memory, location.at)?;
+            self.decoded.resize(self.code.words.len(), 0);
+            // Short of the last words, a whole instruction is there without asking for more.
+            let (words, segment, mut at) = (&self.code.words[..], location.segment, location.at as usize);
+            let (decoded, safe) =
+                (&mut self.decoded[..words.len()], words.len().saturating_sub(emu_isa::MAX_LENGTH).max(at));
+            while at <= safe {
+                location.at = at as u32;
+                if decoded[at] != 0 {
+                    return Ok(Transfer::Joins(decoded[at] as usize - 1));
+                }
+                let new = insts.push_mut(Decoded { inst: Inst::NOP, location: Location { segment, at: at as u32 } });
+                if !emu_isa::decode_into(&mut new.inst, isa, wave, &words[at..]) {
+                    insts.pop();
+                    return Ok(emu_isa::decode(isa, wave, &words[at..]).map(|_| Transfer::None)?);
+                }
+                let Inst { op, len, .. } = new.inst;
+                decoded[at] = insts.len() as u32;
+                at += usize::from(len);
+                if matches!(op.family(), Family::Sopp | Family::Sop1 | Family::Sopk)
+                    && !matches!(transfer(op), Transfer::None)
+                {
+                    location.at = at as u32;
+                    return Ok(transfer(op));
                 }
             }
+            location.at = at as u32;
         }
     }
 }

@@ -155,6 +155,7 @@ impl Builder {
     #[inline(always)]
     pub fn op_with(&mut self, op: Op, imm: u32, args: &[Value]) -> Value {
         match *args {
+            [] => self.apply_fixed(op, imm, []),
             [a] => self.apply_fixed(op, imm, [a]),
             [a, b] => self.apply_fixed(op, imm, [a, b]),
             [a, b, c] => self.apply_fixed(op, imm, [a, b, c]),
@@ -192,7 +193,7 @@ impl Builder {
 
     #[inline(always)]
     pub(super) fn apply(&mut self, op: Op, imm: u32, args: &[Value]) -> Value {
-        if op.is(nature::MASKED) && args[0] == Value::FALSE {
+        if op.is(nature::MASKED) && args.first() == Some(&Value::FALSE) {
             return Value::UNDEF;
         }
         match self.fold(op, imm, args) {

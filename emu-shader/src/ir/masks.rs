@@ -250,7 +250,7 @@ impl Builder {
     /// `new` in the lanes of `mask`, and `old` in the others.
     #[inline(always)]
     pub fn merge_lanes(&mut self, mask: Value, new: Value, mut old: Value) -> Value {
-        if mask == Value::TRUE {
+        if mask == Value::TRUE || old == Value::UNDEF {
             return new;
         }
         if let Some([earlier, _, before]) = self.match_op(old, Op::Select)

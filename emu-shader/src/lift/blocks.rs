@@ -1,5 +1,7 @@
 //! Lifts the structured nodes in order, carrying the register file along their edges. That is all SSA needs.
 
+use std::ops::Range;
+
 use emu_guest::Program;
 use emu_isa::{Fields, Operand, Type, sreg};
 use rustc_hash::FxHashSet;
@@ -168,6 +170,9 @@ impl<'a, 'j> Lifter<'a, 'j> {
             handles: Default::default(),
             modes: Default::default(),
             divides: false,
+            writes_whole: Value::TRUE,
+            absent_are_blank: true,
+            in_loop: false,
             elected: (Value::TRUE, false),
         })
     }
@@ -221,7 +226,7 @@ impl<'a, 'j> Lifter<'a, 'j> {
         Ok(())
     }
 
-    fn code(&mut self, node: &Node, abi: &mut dyn Abi) -> Result {
+    fn code(&mut self, node: &Node, nodes: &[Node], abi: &mut dyn Abi) -> Result {
         if let Some((Steer::Wave, wave)) = node.steer {
             self.hand_over(wave, abi)?;
         } else if let Some((steer, number)) = node.steer {
@@ -229,7 +234,19 @@ impl<'a, 'j> Lifter<'a, 'j> {
             self.set(Reg::steer(steer), value);
         }
         (self.frame, self.code_end) = (node.frame, node.code.end);
-        for index in node.code.clone() {
+        let tail = self.tail_of(node, nodes);
+        self.instructions(node.code.start..tail, abi)?;
+        if self.ended {
+            return Ok(());
+        } else if self.shared.is_empty() {
+            self.writes_whole = self.active;
+        }
+        self.instructions(tail..node.code.end, abi)
+    }
+
+    #[inline(never)]
+    fn instructions(&mut self, indices: Range<u32>, abi: &mut dyn Abi) -> Result {
+        for index in indices {
             let decoded = &self.discovery.insts[index as usize];
             (self.inst, self.location, self.b.origin) = (decoded.inst, decoded.location, index);
             match self.instruction(abi) {
@@ -321,7 +338,7 @@ impl Walk {
                 self.traps.push(block);
             }
             let found_before = std::mem::take(&mut lifter.found_code);
-            lifter.code(node, abi).inspect_err(|_| lifter.found_code |= found_before)?;
+            lifter.code(node, nodes, abi).inspect_err(|_| lifter.found_code |= found_before)?;
             let exit = match node.next {
                 _ if std::mem::take(&mut lifter.ended) || lifter.found_code && !node.steps_over_call => Exit::Return,
                 Next::End => abi.end(lifter).map(|()| Exit::Return)?,
@@ -420,6 +437,7 @@ impl Walk {
             lifter.b[block].merge = node.merge;
             self.open_loop(lifter, block);
         }
+        lifter.in_loop = !self.headers.is_empty();
         lifter.update_active();
         true
     }

@@ -95,6 +95,7 @@ impl Lifter<'_, '_> {
             let private = self.job.field(Field { dword: self.program.rsrc1, ..reg::rsrc1::VGPRS });
             let first = Reg::FIRST_VGPR + 4 * (private as u16 + 1);
             self.shared = first..first + 8 * count as u16;
+            self.update_active();
         }
     }
 
@@ -127,7 +128,11 @@ impl Lifter<'_, '_> {
         };
         let new = self.b.select(self.get(Reg::VSKIP), old, new);
         match dst {
-            Operand::Vgpr(number) => self.set(Reg::vgpr(number.into()), new),
+            Operand::Vgpr(number) => {
+                self.absent_are_blank = false;
+                self.update_active();
+                self.set(Reg::vgpr(number.into()), new);
+            }
             _ => self.write(dst, 0, new),
         }
     }

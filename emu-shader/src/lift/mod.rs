@@ -11,6 +11,7 @@ mod lanes;
 mod masks;
 mod memory;
 mod registers;
+mod tail;
 
 use emu_guest::Program;
 use emu_isa::{Family, Inst, Isa, Op};
@@ -66,6 +67,11 @@ pub(crate) struct Lifter<'a, 'j> {
     modes: alu::Modes,
     /// The start of an integer division has been seen, so that its end is worth looking for.
     divides: bool,
+    /// While `active` is this, a write may replace a VGPR in all lanes.
+    writes_whole: Value,
+    /// No register holds anything in the lanes that were not launched. Within a loop that is not known.
+    absent_are_blank: bool,
+    in_loop: bool,
     /// The last mask of which it was asked whether it has at most one lane, and the answer.
     elected: (Value, bool),
 }

@@ -75,6 +75,8 @@ impl Lifter<'_, '_> {
     }
 
     pub fn set_exec(&mut self, mask: Value) {
+        let present = self.b.present();
+        self.absent_are_blank = self.absent_are_blank && present != Value::TRUE && self.b.within(mask, present);
         self.set(Reg::EXEC, mask);
         self.update_active();
     }
@@ -83,6 +85,11 @@ impl Lifter<'_, '_> {
         self.active = match self.get(Reg::VSKIP) {
             Value::FALSE => self.exec(),
             skipped => self.b.without(self.exec(), skipped),
+        };
+        self.writes_whole = match () {
+            () if !self.shared.is_empty() => Value::ZERO,
+            () if self.absent_are_blank && !self.in_loop && self.active != Value::TRUE => self.b.present(),
+            () => Value::TRUE,
         };
     }
 
@@ -180,7 +187,7 @@ impl Lifter<'_, '_> {
     #[inline]
     pub fn write(&mut self, operand: Operand, index: u32, value: Value) {
         match operand {
-            Operand::Vgpr(first) => self.write_lanes(Reg::vgpr(u32::from(first) + index), self.active, value),
+            Operand::Vgpr(first) => self.write_active(Reg::vgpr(u32::from(first) + index), value),
             Operand::Sgpr(first) => match (u32::from(first) + index) % 128 {
                 half @ 126.. if 32 * (half - 126) < self.b.lanes => {
                     let mut mask = self.b.ballot(self.get(Reg::EXEC));
@@ -194,16 +201,17 @@ impl Lifter<'_, '_> {
         }
     }
 
+    /// Writes a VGPR in the active lanes.
     #[inline(always)]
-    pub fn write_lanes(&mut self, register: Reg, mask: Value, value: Value) {
+    pub fn write_active(&mut self, register: Reg, value: Value) {
         match self.registers.get_mut(usize::from(register.0)) {
-            Some(old) if (mask == Value::TRUE || *old == Value::UNDEF) && self.shared.is_empty() => *old = value,
-            _ => self.write_some_lanes(register, mask, value),
+            Some(old) if self.active == self.writes_whole => *old = value,
+            _ => self.write_lanes(register, self.active, value),
         }
     }
 
     #[inline(never)]
-    fn write_some_lanes(&mut self, register: Reg, mut mask: Value, mut value: Value) {
+    pub fn write_lanes(&mut self, register: Reg, mut mask: Value, mut value: Value) {
         if self.shared.contains(&register.0) {
             (mask, value) = self.write_of_both_halves(mask, value);
         }

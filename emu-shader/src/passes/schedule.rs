@@ -27,19 +27,17 @@ impl Deref for Schedule {
 impl Schedule {
     pub fn run(&mut self, function: &mut Function) {
         self.liveness.run(function);
-        self.all.reset(function);
-        self.notable.reset(function);
-        let (mut last, mut in_order) = (0, true);
-        for (value, is_notable) in self.liveness.values() {
-            let group = group(&function[value]);
-            in_order &= std::mem::replace(&mut last, group) <= group;
-            self.all.add(value, group);
+        let Self { liveness, all, notable, spare } = self;
+        all.values.clear();
+        notable.values.clear();
+        for (value, is_notable) in liveness.values() {
+            all.values.push(value);
             if is_notable {
-                self.notable.add(value, group);
+                notable.values.push(value);
             }
         }
-        self.all.finish(function, in_order, &mut self.spare);
-        self.notable.finish(function, in_order, &mut self.spare);
+        all.sort(function, spare);
+        notable.sort(function, spare);
     }
 
     /// The same for a function that has only lost values since the last run.
@@ -67,6 +65,8 @@ pub struct Listing {
     pub values: Vec<Value>,
     /// Where each block's phis and its other values end.
     ends: Vec<u32>,
+    /// While sorting: where each run of one group starts, and the group.
+    runs: Vec<(usize, usize)>,
 }
 
 /// Where a value is counted in `ends`.
@@ -76,20 +76,24 @@ fn group(inst: &Inst) -> usize {
 }
 
 impl Listing {
-    fn reset(&mut self, function: &Function) {
-        self.values.clear();
+    /// Puts the values, which are in the order of their making, in that of their blocks.
+    #[inline(never)]
+    fn sort(&mut self, function: &Function, sorted: &mut Vec<Value>) {
         self.ends.clear();
         self.ends.resize(2 * function.blocks.len() + 1, 0);
-    }
-
-    #[inline(always)]
-    fn add(&mut self, value: Value, group: usize) {
-        self.values.push(value);
-        self.ends[group] += 1;
-    }
-
-    /// Turns the counts into ends, and sorts the values if they need it.
-    fn finish(&mut self, function: &Function, in_order: bool, sorted: &mut Vec<Value>) {
+        // Long runs of values belong together, and mostly the runs are in order too.
+        self.runs.clear();
+        let (mut last, mut in_order) = (0, true);
+        for (start, &value) in self.values.iter().enumerate() {
+            let group = group(&function[value]);
+            if group != last {
+                self.runs.push((start, group));
+                in_order &= std::mem::replace(&mut last, group) < group;
+            }
+        }
+        self.runs.push((self.values.len(), 0));
+        let runs = || self.runs.windows(2).map(|pair| (pair[0].0..pair[1].0, pair[0].1));
+        runs().for_each(|(run, group)| self.ends[group] += run.len() as u32);
         let mut total = 0;
         for count in &mut self.ends {
             total += *count;
@@ -99,11 +103,10 @@ impl Listing {
             return;
         }
         sorted.resize(self.values.len(), Value::UNDEF);
-        let (ends, places) = (&mut self.ends[..], &mut sorted[..]);
-        for &value in &self.values {
-            let end = &mut ends[group(&function[value])];
-            places[*end as usize] = value;
-            *end += 1;
+        for (run, group) in runs() {
+            let (start, len) = (self.ends[group] as usize, run.len());
+            sorted[start..start + len].copy_from_slice(&self.values[run]);
+            self.ends[group] += len as u32;
         }
         std::mem::swap(&mut self.values, sorted);
     }

@@ -220,7 +220,7 @@ impl Lifter<'_, '_> {
             Value::UNDEF
         };
         let Some(value) = self.common_float_result([x, y, z]) else { return false };
-        self.write_lanes(result, self.active, value);
+        self.write_active(result, value);
         true
     }
 

@@ -271,7 +271,7 @@ impl Lifter<'_, '_> {
             bits = self.b.as_division(bits).unwrap_or(bits);
         }
         if let Operand::Vgpr(number) = self.inst.dst {
-            self.write_lanes(Reg::vgpr(number.into()), self.active, bits);
+            self.write_active(Reg::vgpr(number.into()), bits);
         }
     }
 

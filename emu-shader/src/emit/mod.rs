@@ -49,6 +49,8 @@ pub(crate) struct Emitter<'a, 'j> {
     /// The name of the program, if the module carries guest addresses.
     source: Option<Id>,
     addresses: &'a [Decoded],
+    /// What the stage keeps in private arrays, beside LDS and scratch.
+    stage_private_bytes: u32,
     constants: constants::Constants,
     alu: alu::Alu,
     memory: memory::Memory,
@@ -87,6 +89,7 @@ impl<'a, 'j> Emitter<'a, 'j> {
             barrier_counts: None,
             source,
             addresses,
+            stage_private_bytes: 0,
             constants,
             alu,
             memory,
@@ -95,6 +98,7 @@ impl<'a, 'j> Emitter<'a, 'j> {
     }
 
     pub fn run(&mut self, abi: &mut dyn Abi) -> Result<(HostStage, Vec<u32>)> {
+        self.stage_private_bytes = abi.own_private_bytes();
         self.survey_memory()?;
         self.start_counting_barriers();
         self.blocks(abi)?;

@@ -49,6 +49,11 @@ pub(crate) trait Abi {
         1
     }
 
+    /// The bytes of the private arrays that the stage itself declares.
+    fn own_private_bytes(&self) -> u32 {
+        0
+    }
+
     /// The cheapest form to try, given the one that the caller asks for.
     fn least_form(&self, asked: WaveForm) -> WaveForm {
         asked

@@ -196,7 +196,10 @@ impl Emitter<'_, '_> {
     fn private_room(&self) -> u32 {
         let before_pixels =
             matches!(self.waves.shape, Shape::Single | Shape::Serial(_)) || self.program.stage == Stage::Hs;
-        if before_pixels { self.job.host.stage_limits.private_bytes } else { u32::MAX }
+        /// What the host's limit leaves over for the stage's own arrays.
+        const SPARE: u32 = 3 << 10;
+        let most = if before_pixels { self.job.host.stage_limits.private_bytes } else { u32::MAX };
+        most - self.stage_private_bytes.saturating_sub(SPARE).next_multiple_of(1 << 10).min(most / 2)
     }
 
     /// Declares the variable of an array that is there `copies` times, unless it has one.

@@ -92,6 +92,10 @@ impl Abi for Serial<'_> {
         self.shape.vertices.div_ceil(self.lanes)
     }
 
+    fn own_private_bytes(&self) -> u32 {
+        self.exported.bytes(&self.outputs)
+    }
+
     fn least_form(&self, _: WaveForm) -> WaveForm {
         WaveForm::Subgroup
     }

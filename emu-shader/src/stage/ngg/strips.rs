@@ -17,7 +17,7 @@ pub(super) struct Exported {
     primitives: u32,
     /// The first primitive is three corners of a rectangle.
     is_rectangle: bool,
-    /// By target, an array of a vector for each vertex.
+    /// By target, an array of a vector for each vertex, or of its only component.
     targets: Vec<Option<Id>>,
     words: Option<Id>,
 }
@@ -28,10 +28,21 @@ impl Exported {
         Self { vertices, primitives, is_rectangle, targets: vec![None; PRIMITIVE.into()], words: None }
     }
 
-    fn target(&mut self, emitter: &mut Emitter<'_, '_>, target: u8) -> Id {
+    fn is_scalar(&self, written: u8) -> bool {
+        written.is_power_of_two() && !self.is_rectangle
+    }
+
+    /// The size of all its arrays.
+    pub fn bytes(&self, outputs: &Outputs) -> u32 {
+        let targets = outputs.written.iter().filter(|&&written| written != 0);
+        self.vertices * (4 + targets.map(|&written| if self.is_scalar(written) { 4 } else { 16 }).sum::<u32>())
+    }
+
+    fn target(&mut self, emitter: &mut Emitter<'_, '_>, target: u8, written: u8) -> Id {
+        let is_scalar = self.is_scalar(written);
         *self.targets[usize::from(target)].get_or_insert_with(|| {
-            let vector = emitter.vector_type(Class::F, 4);
-            let ty = emitter.spirv.array(vector, self.vertices);
+            let element = if is_scalar { emitter.spirv.f32() } else { emitter.vector_type(Class::F, 4) };
+            let ty = emitter.spirv.array(element, self.vertices);
             emitter.spirv.global(StorageClass::Private, ty)
         })
     }
@@ -55,9 +66,14 @@ impl Exported {
             let pointer = emitter.spirv.access_chain(words, &[lane]);
             return emitter.spirv.store(pointer, word);
         }
-        let (array, ids) = (self.target(emitter, sink.target), [1, 2, 3, 4].map(|index| emitter.float(args[index])));
+        let written = outputs.written[usize::from(sink.target)];
+        let (array, ids) =
+            (self.target(emitter, sink.target, written), [1, 2, 3, 4].map(|index| emitter.float(args[index])));
         let pointer = emitter.spirv.access_chain(array, &[lane]);
-        emitter.store_components(pointer, sink, ids, sink.enable == outputs.written[usize::from(sink.target)]);
+        if self.is_scalar(written) {
+            return emitter.spirv.store(pointer, ids[written.ilog2() as usize]);
+        }
+        emitter.store_components(pointer, sink, ids, sink.enable == written);
     }
 
     /// Emits the primitives. One that carries on the strip before it adds only one vertex.
@@ -107,11 +123,11 @@ impl Exported {
         let operands = [function.parameter(0), emitter.spirv.const_u32(self.vertices - 1)];
         let index = emitter.spirv.glsl(GlslStd450Op::UMin, uint, &operands);
         for (target, enable) in (0..).zip(outputs.written).filter(|&(_, enable)| enable != 0) {
-            let (array, spirv) = (self.target(emitter, target), &mut *emitter.spirv);
+            let (array, spirv) = (self.target(emitter, target, enable), &mut *emitter.spirv);
             let pointer = spirv.access_chain(array, &[index]);
-            let vector = spirv.load(pointer);
+            let kept = spirv.load(pointer);
             let ids = [0, 1, 2, 3].map(|component| {
-                let part = spirv.extract(vector, &[component]);
+                let part = if self.is_scalar(enable) { kept } else { spirv.extract(kept, &[component]) };
                 if Outputs::class(target, component as usize) == Class::U { spirv.bitcast(uint, part) } else { part }
             });
             outputs.store(emitter, None, Sink { target, enable }, ids);

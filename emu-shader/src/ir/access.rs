@@ -71,6 +71,9 @@ impl Atomic {
     }
 }
 
+/// In the immediate of a store that is [`PATCH`](super::nature::PATCH): another store of another lane writes its dword.
+pub const CONTENDED: u32 = 1 << 30;
+
 /// An access at the byte that is its address operand plus `offset`. The sum never wraps.
 ///
 /// Past the end of its memory, each dword loads as 0 and is not stored. Fewer than four bytes load zero-extended.

@@ -16,7 +16,7 @@ mod numbering;
 mod op;
 mod print;
 
-pub use access::{Access, Atomic};
+pub use access::{Access, Atomic, CONTENDED};
 pub use bdd::{Bdd, Bdds};
 pub use builder::{Builder, IntoValue};
 pub use dominators::Dominators;

@@ -72,6 +72,8 @@ pub mod nature {
     pub const PER_WAVE: u16 = 1 << 11;
     /// It rounds, so a driver must not fuse it with another.
     pub const ROUNDS: u16 = 1 << 12;
+    /// With `LDS`: it passes data between the lanes of a patch, and its stage has left it no address to compare.
+    pub const PATCH: u16 = 1 << 13;
     /// It brings data from other lanes that nothing but those lanes can give.
     pub const TRAFFIC: u16 = 1 << 15;
 }
@@ -374,10 +376,10 @@ operations! {
     RingLoad (B, U, U) -> X = Own(Stage), READS, VARIES;
     RingStore (B, U, U, F) -> N = Own(Stage), MASKED, EFFECT;
     /// The same, for a dword that passes between the lanes of a patch.
-    SharedLoad (B, U, U) -> X = Own(Stage), READS, VARIES, LDS;
-    SharedStore (B, U, U, F) -> N = Own(Stage), MASKED, EFFECT, LDS;
+    SharedLoad (B, U, U) -> X = Own(Stage), READS, VARIES, LDS, PATCH;
+    SharedStore (B, U, U, F) -> N = Own(Stage), MASKED, EFFECT, LDS, PATCH;
     /// A control shader copies its input point to its output point.
-    ForwardInputs (B) -> N = Own(Stage), MASKED, EFFECT, LDS;
+    ForwardInputs (B) -> N = Own(Stage), MASKED, EFFECT, LDS, PATCH;
     /// The first step of interpolating the attribute and channel in the immediate, at this barycentric.
     InterpolateFirst (X) -> F = Own(Stage), VARIES;
 }

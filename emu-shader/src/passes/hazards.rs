@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::lane::{Level, Variation};
 use super::overlap::Overlap;
 use super::{Obstacle, Schedule};
-use crate::ir::{Access, Atomic, Block, Builder, Exit, Function, Merge, Op, Value, barrier, flag, nature};
+use crate::ir::{Access, Atomic, Block, Builder, CONTENDED, Exit, Function, Merge, Op, Value, barrier, flag, nature};
 
 /// The accesses that are told apart. Past this many, any access is taken to conflict.
 const REMEMBERED: usize = 24;
@@ -251,10 +251,11 @@ fn conflict(function: &Function, schedule: &Schedule, overlap: &mut Overlap, ear
         || atomic(first) && atomic(second) && !is_ordered(function, schedule, [earlier, later])
     {
         false
-    } else if (first, second) == (Op::SharedStore, Op::SharedStore) {
-        function[earlier].imm & function[later].imm & crate::stage::CONTENDED != 0
-    } else if matches!(first, Op::SharedLoad | Op::SharedStore | Op::ForwardInputs) {
-        first.is(nature::EFFECT) || second.is(nature::EFFECT)
+    } else if first.is(nature::PATCH) {
+        // The stage has compared the addresses of its stores.
+        let are_stores = first == second && first.is(nature::EFFECT);
+        let contend = function[earlier].imm & function[later].imm & CONTENDED != 0;
+        if are_stores { contend } else { first.is(nature::EFFECT) || second.is(nature::EFFECT) }
     } else if first.is(nature::LDS) {
         (first.is(nature::EFFECT) || second.is(nature::EFFECT)) && overlap.between_lanes(function, [earlier, later])
     } else {

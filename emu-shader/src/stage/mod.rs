@@ -18,7 +18,7 @@ mod vertex;
 use emu_guest::{Program, reg};
 use emu_spirv::Id;
 
-pub(crate) use self::ring::{CONTENDED, Ring, Tags as RingTags};
+pub(crate) use self::ring::{Ring, Tags as RingTags};
 use crate::emit::Emitter;
 use crate::error::{Result, unsupported};
 use crate::ir::{Builder, Op, Value};

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Subject;
 use super::facts::Facts;
-use super::turns::settle;
+use super::inductions::settle;
 use crate::ir::{Block, Function, Merge, Op, Value, flag, nature};
 use crate::passes::overlap::Guard;
 

@@ -10,9 +10,9 @@
 mod facts;
 mod guards;
 mod idle;
+mod inductions;
 mod rewrite;
 mod taint;
-mod turns;
 mod variation;
 
 use self::facts::Facts;
@@ -149,7 +149,9 @@ impl LaneForm {
             };
             match obstacle {
                 Some(Misplaced { movable: true, .. }) if in_group && !bounded => {
-                    hazards.overlap.learn(|found| turns::find_inductions(subject, &mut self.facts, found));
+                    hazards
+                        .overlap
+                        .learn_inductions(|found| inductions::find_inductions(subject, &mut self.facts, found));
                     bounded = true;
                 }
                 Some(Misplaced { obstacle, movable }) => {

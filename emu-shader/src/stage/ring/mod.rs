@@ -22,12 +22,9 @@ pub(crate) use self::lift::Tags;
 use self::span::Span;
 use self::trace::{Touch, Trace};
 use crate::error::{Result, past_limit, unsupported};
-use crate::ir::{Builder, Function, Op, Value, evaluate, flag};
+use crate::ir::{Builder, CONTENDED, Function, Op, Value, evaluate, flag};
 use crate::job::Job;
 use crate::passes::{Schedule, remove_needless_phis};
-
-/// In the immediate of a [`Op::SharedStore`]: another store writes the same dword in another lane.
-pub(crate) const CONTENDED: u32 = 1 << 30;
 
 /// How an access finds its vertex or its slot.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use super::masks::Masks;
 use super::numbering::Numbering;
+use super::projections::Projections;
 use super::{Bdd, Block, BlockData, Class, Dominators, Function, HELD, Inst, Op, Value, flag, nature};
 
 /// An operand: a value, or a number to be made a constant.
@@ -43,6 +44,7 @@ pub struct Builder {
     pub has_derivatives: bool,
     pub(super) dominators: Dominators,
     pub(super) masks: Masks,
+    pub(super) projections: Projections,
     numbering: Numbering,
     small_constants: Vec<Value>,
     hoisting: Vec<Value>,
@@ -104,6 +106,7 @@ impl Builder {
         self.push(Op::Const, constant, 0, 0, &[]);
         self.push(Op::Const, constant, u32::MAX, u32::MAX, &[]);
         self.masks.reset();
+        self.projections.reset();
     }
 
     #[inline]

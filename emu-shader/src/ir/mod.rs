@@ -6,6 +6,7 @@
 mod access;
 mod bdd;
 mod builder;
+mod by_lane;
 mod dominators;
 mod evaluate;
 mod fold;
@@ -15,6 +16,7 @@ mod masks;
 mod numbering;
 mod op;
 mod print;
+mod projections;
 
 pub use access::{Access, Atomic, CONTENDED};
 pub use bdd::{Bdd, Bdds};
@@ -23,8 +25,8 @@ pub use dominators::Dominators;
 pub use evaluate::evaluate;
 pub use function::{Block, BlockData, Exit, Function, HELD, Inst, Merge, Value, flag};
 pub use image::{Sampling, Usage};
-pub use masks::Projection;
 pub use op::{Class, Emit, Op, Owner, nature};
+pub use projections::Projection;
 
 /// What an [`Op::Barrier`] orders, in its immediate.
 pub mod barrier {

@@ -1,0 +1,50 @@
+//! The value in each lane of what is computed from lane numbers alone.
+
+use super::{Builder, Inst, Op, Value, evaluate};
+
+/// How many values are looked at to compute one for each lane.
+const LANE_STEPS: u32 = 96;
+
+#[inline(always)]
+fn evaluate_lanes(op: Op, [a, b, c]: &[[u32; 64]; 3]) -> [u32; 64] {
+    let mut results = [0; 64];
+    for (lane, result) in results.iter_mut().enumerate() {
+        *result = evaluate(op, [a[lane], b[lane], c[lane]]).unwrap_or(0);
+    }
+    results
+}
+
+impl Builder {
+    /// The value in each lane of something computed from the lane's number alone.
+    pub fn in_each_lane(&self, value: Value) -> Option<[u32; 64]> {
+        self.in_each_lane_with(value, &|_| None)
+    }
+
+    /// The same, given some other values that it may depend on.
+    pub fn in_each_lane_with(&self, value: Value, given: &dyn Fn(&Inst) -> Option<[u32; 64]>) -> Option<[u32; 64]> {
+        self.by_lane(value, given, &mut { LANE_STEPS })
+    }
+
+    fn by_lane(&self, value: Value, given: &dyn Fn(&Inst) -> Option<[u32; 64]>, steps: &mut u32) -> Option<[u32; 64]> {
+        let inst = &self[value];
+        *steps = steps.checked_sub(1)?;
+        match inst.op {
+            Op::Const => return Some([inst.imm; 64]),
+            Op::LaneId => return Some(std::array::from_fn(|lane| lane as u32 & (self.lanes - 1))),
+            op if op == Op::Pushed || evaluate(op, [0; 3]).is_none() => return given(inst),
+            _ => {}
+        }
+        let mut args = [[0; 64]; 3];
+        for (values, &arg) in args.iter_mut().zip(self.args(value)) {
+            *values = self.by_lane(arg, given, steps)?;
+        }
+        // Named one by one, the usual operations become vector code.
+        Some(match inst.op {
+            Op::And => evaluate_lanes(Op::And, &args),
+            Op::Or => evaluate_lanes(Op::Or, &args),
+            Op::Xor => evaluate_lanes(Op::Xor, &args),
+            Op::Add => evaluate_lanes(Op::Add, &args),
+            op => evaluate_lanes(op, &args),
+        })
+    }
+}

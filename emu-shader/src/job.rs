@@ -27,6 +27,11 @@ impl Job<'_> {
         self.field(field) != 0
     }
 
+    /// Whether a field has this value. The code depends on the answer, and not on the field's other values.
+    pub fn field_is(&mut self, field: Field, value: u32) -> bool {
+        self.recorder.field_is(&self.guest, field, value)
+    }
+
     /// The bits `mask` of a register, which the code then depends on.
     pub fn register(&mut self, offset: u32, mask: u32) -> u32 {
         self.recorder.register(&self.guest, offset, mask)

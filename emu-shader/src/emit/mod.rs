@@ -97,6 +97,7 @@ impl<'a, 'j> Emitter<'a, 'j> {
         }
     }
 
+    /// Writes the whole module.
     pub fn run(&mut self, abi: &mut dyn Abi) -> Result<(HostStage, Vec<u32>)> {
         self.stage_private_bytes = abi.own_private_bytes();
         self.survey_memory()?;

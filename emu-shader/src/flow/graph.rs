@@ -2,6 +2,7 @@
 
 use super::{Condition, Next, Node, Steer};
 use crate::error::{Result, past_limit};
+use crate::ir::common_dominator;
 use crate::limits::IRREDUCIBLE_LOOPS;
 
 pub const NONE: u32 = u32::MAX;
@@ -108,12 +109,8 @@ impl Graph {
         fill(&mut self.dominator, self.nodes.len(), 0);
     }
 
-    fn common_dominator(&self, mut one: u32, mut other: u32) -> u32 {
-        while one != other {
-            let later = if one > other { &mut one } else { &mut other };
-            *later = self.dominator[*later as usize];
-        }
-        one
+    fn common_dominator(&self, one: u32, other: u32) -> u32 {
+        common_dominator(one, other, |node| self.dominator[node as usize])
     }
 
     /// One sweep; says whether anything changed. A reducible graph needs no edges that go backwards.

@@ -1,7 +1,7 @@
 //! The immediate of an operation that loads, stores or changes memory.
 
 /// What an atomic does to the old value, given its data and a second operand.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::FromRepr)]
 pub enum Atomic {
     #[default]
     Swap,
@@ -37,39 +37,14 @@ pub enum Atomic {
 }
 
 impl Atomic {
-    const ALL: [Self; 22] = {
-        use Atomic::*;
-        [
-            Swap,
-            CompareSwap,
-            FloatCompareSwap,
-            Add,
-            Sub,
-            ReverseSub,
-            ClampedSub,
-            FloatAdd,
-            SMin,
-            UMin,
-            SMax,
-            UMax,
-            FloatMin,
-            FloatMax,
-            And,
-            Or,
-            Xor,
-            MaskOr,
-            Increment,
-            Decrement,
-            Wrap,
-            ConditionalSwap,
-        ]
-    };
-
     /// Whether it reads a second operand.
     pub fn has_second(self) -> bool {
         matches!(self, Self::CompareSwap | Self::FloatCompareSwap | Self::MaskOr | Self::Wrap)
     }
 }
+
+/// The most bytes of LDS that a workgroup can have.
+pub const MOST_LDS: u32 = 1 << 16;
 
 /// In the immediate of a store that is [`PATCH`](super::nature::PATCH): another store of another lane writes its dword.
 pub const CONTENDED: u32 = 1 << 30;
@@ -106,7 +81,7 @@ impl Access {
             bytes: imm & 0x7f,
             offset: imm >> 8 & 0xffff,
             unaligned: imm >> 7 & 1 != 0,
-            atomic: Atomic::ALL[(imm >> 24 & 31) as usize],
+            atomic: Atomic::from_repr((imm >> 24 & 31) as usize).unwrap_or_default(),
             coherent: imm & Self::COHERENT != 0,
         }
     }

@@ -421,6 +421,16 @@ impl Builder {
         self.negate(equal)
     }
 
+    /// A register, as it is at each draw.
+    pub fn register(&mut self, offset: u32) -> Value {
+        self.op_with(Op::Register, offset, &[])
+    }
+
+    /// Lets the CPU compute a value if it can, so that the shader need not load the descriptor.
+    pub fn by_cpu(&mut self, value: Value) -> Value {
+        if self.is_planned(value) && self.as_const(value).is_none() { self.op(Op::Pushed, &[value]) } else { value }
+    }
+
     /// A field of a descriptor.
     pub fn field(&mut self, descriptor: &[Value], field: emu_guest::Field) -> Value {
         self.ubfe(descriptor[field.dword as usize], field.shift, field.width)

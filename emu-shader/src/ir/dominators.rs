@@ -39,11 +39,17 @@ impl Dominators {
     }
 
     /// The nearest block that dominates both.
-    pub fn common(function: &Function, mut one: Block, mut other: Block) -> Block {
-        while one != other {
-            let later = if one > other { &mut one } else { &mut other };
-            *later = function[*later].dominator;
-        }
-        one
+    pub fn common(function: &Function, one: Block, other: Block) -> Block {
+        common_dominator(one, other, |block| function[block].dominator)
     }
+}
+
+/// The nearest node that dominates both, where each node comes after its `dominator`.
+#[inline]
+pub fn common_dominator<Node: Copy + Ord>(mut one: Node, mut other: Node, dominator: impl Fn(Node) -> Node) -> Node {
+    while one != other {
+        let later = if one > other { &mut one } else { &mut other };
+        *later = dominator(*later);
+    }
+    one
 }

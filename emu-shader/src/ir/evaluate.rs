@@ -47,3 +47,11 @@ pub fn evaluate(op: Op, [a, b, c]: [u32; 3]) -> Option<u32> {
 fn field_on_top(value: u32, offset: u32, width: u32) -> u32 {
     value.wrapping_shl(offset.wrapping_add(width).wrapping_neg())
 }
+
+/// The greatest common divisor: the step of a sum of multiples of two steps.
+pub fn gcd(mut a: u32, mut b: u32) -> u32 {
+    while b != 0 {
+        (a, b) = (b, a % b);
+    }
+    a
+}

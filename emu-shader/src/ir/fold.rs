@@ -99,7 +99,10 @@ impl Builder {
     #[inline(always)]
     fn fold_integer(&mut self, op: Op, args: &[Value]) -> Option<Value> {
         match (op, args) {
-            (Op::Xor, &[a, b]) if let Some(other) = self.undo_xor(a, b).or_else(|| self.undo_xor(b, a)) => Some(other),
+            // Compilers swap scalar registers, descriptors among them, with three exclusive ors.
+            (Op::Xor, &[a, b]) if let Some(other) = self.beside(a, op, b).or_else(|| self.beside(b, op, a)) => {
+                Some(other)
+            }
             (Op::Not, &[a]) => self.match_op(a, Op::Not).map(|[inner]| inner),
             (Op::UBfe | Op::SBfe, &[a, offset, width]) => self.fold_field(op, a, offset, width),
             (_, &[a, b]) => match self.as_const(b) {
@@ -114,12 +117,6 @@ impl Builder {
         matches!(self.match_op(value, Op::Sub), Some([Value::ZERO, _]))
     }
 
-    /// Compilers swap scalar registers, descriptors among them, with three exclusive ors.
-    fn undo_xor(&self, mixed: Value, part: Value) -> Option<Value> {
-        let [x, y] = self.match_op(mixed, Op::Xor)?;
-        (x == part).then_some(y).or((y == part).then_some(x))
-    }
-
     #[inline(always)]
     fn fold_pair(&mut self, op: Op, a: Value, b: Value) -> Option<Value> {
         match op {
@@ -132,7 +129,7 @@ impl Builder {
             Op::Sub | Op::Xor if a == b => Some(Value::ZERO),
             Op::Eq | Op::ULt | Op::SLt if a == b => Some(Value::boolean(op == Op::Eq)),
             Op::Shl | Op::Shr | Op::Sar if a == Value::ZERO => Some(a),
-            Op::Sub => self.match_op(a, Op::Add).and_then(|[x, y]| (x == b).then_some(y).or((y == b).then_some(x))),
+            Op::Sub => self.beside(a, Op::Add, b),
             Op::ULt | Op::SLt => {
                 // With the constant second, one bound on the lane number has one name.
                 let number = self.as_const(a).filter(|&number| (number as i32) >= 0)?;

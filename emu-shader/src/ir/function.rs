@@ -223,6 +223,13 @@ impl Function {
         Some((first, self.as_const(second)?))
     }
 
+    /// The other operand, if the value is the result of a commuting `op` on `known`.
+    #[inline]
+    pub fn beside(&self, value: Value, op: Op, known: Value) -> Option<Value> {
+        let [a, b] = self.match_op(value, op)?;
+        (a == known).then_some(b).or((b == known).then_some(a))
+    }
+
     #[inline]
     pub fn as_const(&self, value: Value) -> Option<u32> {
         let inst = &self[value];

@@ -18,11 +18,11 @@ mod op;
 mod print;
 mod projections;
 
-pub use access::{Access, Atomic, CONTENDED};
+pub use access::{Access, Atomic, CONTENDED, MOST_LDS};
 pub use bdd::{Bdd, Bdds};
 pub use builder::{Builder, IntoValue};
-pub use dominators::Dominators;
-pub use evaluate::evaluate;
+pub use dominators::{Dominators, common_dominator};
+pub use evaluate::{evaluate, gcd};
 pub use function::{Block, BlockData, Exit, Function, HELD, Inst, Merge, Value, flag};
 pub use image::{Sampling, Usage};
 pub use op::{Class, Emit, Op, Owner, nature};

@@ -29,8 +29,6 @@ impl Lifter<'_, '_> {
 
     /// The condition, if a mask is `exec & condition` and that is uniform.
     pub(super) fn uniform_beside_exec(&self, mask: Value) -> Option<Value> {
-        let ([first, second], exec) = (self.b.match_op(mask, Op::BoolAnd)?, self.exec());
-        let other = (first == exec).then_some(second).or((second == exec).then_some(first))?;
-        self.b[other].has(flag::UNIFORM).then_some(other)
+        self.b.beside(mask, Op::BoolAnd, self.exec()).filter(|&other| self.b[other].has(flag::UNIFORM))
     }
 }

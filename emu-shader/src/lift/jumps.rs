@@ -21,7 +21,7 @@ impl Lifter<'_, '_> {
     /// The address in a PGM_LO register and the PGM_HI after it.
     pub fn address_in(&mut self, pgm_lo: u32) -> [Value; 2] {
         let b = &mut *self.b;
-        let [low, high] = [0, 1].map(|half| b.op_with(Op::Register, pgm_lo + half, &[]));
+        let [low, high] = [0, 1].map(|half| b.register(pgm_lo + half));
         let (middle, high) = (b.shr(low, 24), b.and(high, 0xff));
         let high = b.shl(high, 8);
         [b.shl(low, 8), b.or(middle, high)]
@@ -112,8 +112,8 @@ impl Lifter<'_, '_> {
         } else if !self.b.is_planned(target[1]) {
             return Err(unsupported("a jump to an address that the GPU computes"));
         }
-        let (low, high) = (self.job.slot(self.b, target[0])?, self.job.slot(self.b, target[1])?);
-        let address = u64::from(self.job.recorder.peek(low)) | u64::from(self.job.recorder.peek(high) & 0xffff) << 32;
+        let slots = [self.job.slot(self.b, target[0])?, self.job.slot(self.b, target[1])?];
+        let address = self.job.recorder.peek_address(slots);
         let segment = self.discovery.segment_entered(self.site(), address);
         self.bases.resize(self.discovery.segments().len(), None);
         self.bases[segment as usize] = Some(target);

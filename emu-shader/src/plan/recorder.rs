@@ -122,6 +122,11 @@ impl Recorder {
         slot.get(&self.results)
     }
 
+    /// The same for the address in a pair of slots.
+    pub fn peek_address(&self, halves: [Slot; 2]) -> u64 {
+        Slot::address(halves, &self.results)
+    }
+
     /// Whether the bits `mask` of a slot are zero. The code may depend on that if they are, but not if they are not.
     pub fn guard_if_zero(&mut self, slot: Slot, mask: u32) -> bool {
         let zero = self.peek(slot) & mask == 0;

@@ -82,7 +82,7 @@ impl Compute {
             let (last, partial) = if in_threads {
                 (b.udiv(end, full), b.umod(end, full))
             } else {
-                let sizes = b.op_with(Op::Register, reg::COMPUTE_NUM_THREAD_X + axis, &[]);
+                let sizes = b.register(reg::COMPUTE_NUM_THREAD_X + axis);
                 (b.sub(end, 1), b.shr(sizes, 16))
             };
             let (whole, fewer) = (b.eq(partial, 0), b.umin(partial, full));

@@ -3,7 +3,7 @@
 use emu_guest::{Field, reg};
 use emu_isa::Export;
 use emu_spirv::Id;
-use emu_spirv::spv::{BuiltIn, Decoration, StorageClass};
+use emu_spirv::spv::{BuiltIn, Decoration, GlslStd450Op, StorageClass};
 
 use crate::emit::Emitter;
 use crate::error::{Result, unsupported};
@@ -64,11 +64,6 @@ impl Builder {
         self.op_with(Op::Input, built_in as u32, &[])
     }
 
-    /// A register, as it is at each draw.
-    pub(super) fn register(&mut self, offset: u32) -> Value {
-        self.op_with(Op::Register, offset, &[])
-    }
-
     /// A field of a register, as it is at each draw.
     pub(super) fn register_field(&mut self, field: Field) -> Value {
         let register = self.register(field.dword);
@@ -77,11 +72,6 @@ impl Builder {
 }
 
 impl Lifter<'_, '_> {
-    /// Whether a field has this value. The code depends on the answer, and not on the field's other values.
-    pub(super) fn field_is(&mut self, field: Field, value: u32) -> Result<bool> {
-        Ok(self.job.recorder.field_is(&self.job.guest, field, value))
-    }
-
     /// The active lanes that have a vertex or a primitive of their own.
     pub(super) fn filled_and_active(&mut self) -> Value {
         let present = self.b.present();
@@ -183,4 +173,10 @@ impl Emitter<'_, '_> {
             self.spirv.store(place, ids[component]);
         }
     }
+}
+
+/// An index, kept within an array whose last is `most`.
+pub(super) fn at_most(spirv: &mut emu_spirv::Builder, index: Id, most: u32) -> Id {
+    let (uint, most) = (spirv.u32(), spirv.const_u32(most));
+    spirv.glsl(GlslStd450Op::UMin, uint, &[index, most])
 }

@@ -21,7 +21,7 @@ use emu_spirv::Id;
 pub(crate) use self::ring::{Ring, Tags as RingTags};
 use crate::emit::Emitter;
 use crate::error::{Result, unsupported};
-use crate::ir::{Builder, Op, Value};
+use crate::ir::{Builder, Value};
 use crate::job::Job;
 use crate::lift::{Lifter, Reg};
 use crate::translator::Translator;
@@ -121,7 +121,7 @@ impl Lifter<'_, '_> {
         let count = program.user_sgprs(self.isa, self.job.register(program.rsrc2, mask));
         let address = program.user_data_address().into_iter().flat_map(|offset| [(0, offset), (1, offset + 1)]);
         for (sgpr, offset) in address.chain((0..count).map(|index| (first + index, program.user_data + index))) {
-            let value = self.b.op_with(Op::Register, offset, &[]);
+            let value = self.b.register(offset);
             self.set(Reg::sgpr(sgpr), value);
         }
         if program.merged {

@@ -139,10 +139,10 @@ impl Source {
         Ok(domain.primitive)
     }
 
-    pub fn makes_points(&self, lifter: &mut Lifter<'_, '_>) -> Result<bool> {
+    pub fn makes_points(&self, job: &mut Job<'_>) -> bool {
         match self {
-            Self::Draw => lifter.field_is(reg::VGT_PRIMITIVE_TYPE::PRIM_TYPE, 1),
-            Self::Tessellator(domain) => Ok(domain.primitive == Primitive::Point),
+            Self::Draw => job.field_is(reg::VGT_PRIMITIVE_TYPE::PRIM_TYPE, 1),
+            Self::Tessellator(domain) => domain.primitive == Primitive::Point,
         }
     }
 

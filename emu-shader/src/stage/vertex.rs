@@ -95,7 +95,7 @@ impl Abi for Vertex<'_> {
             if matches!(self.source, Source::Draw) && draw_needs_primitive(lifter)? {
                 return self.ask_for_primitive();
             }
-            let points = self.source.makes_points(lifter)?;
+            let points = self.source.makes_points(lifter.job);
             self.outputs = Outputs::new(lifter, points);
         }
         if !rasterized || !lifter.program.ngg && matches!(self.source, Source::Tessellator(_)) {

@@ -10,11 +10,9 @@ use super::sparse::Pages;
 use crate::Resource;
 use crate::emit::Emitter;
 use crate::error::{Result, past_limit, unsupported};
-use crate::ir::{Block, Class, Value, nature};
+use crate::ir::{Block, Class, MOST_LDS, Value, nature};
 use crate::stage::Shape;
 
-/// The most LDS that a workgroup can have.
-const MOST_LDS: u32 = 1 << 16;
 /// Past its end, an array has zeros for the longest unaligned load, and from `DUMP` on room for the longest store.
 const SPARE_BYTES: u32 = DUMP + 16;
 const DUMP: u32 = 32;

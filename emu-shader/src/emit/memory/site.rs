@@ -88,7 +88,7 @@ struct Entry {
 }
 
 impl Emitter<'_, '_> {
-    /// Finds or makes the result that `key` names.
+    /// Finds or makes the result that `key` names: an opcode, or a number below 4 that is none of ours, and two operands.
     #[inline]
     fn remembered(&mut self, key: [u32; 3], make: impl FnOnce(&mut Self) -> Result<Id>) -> Result<Id> {
         let place = (key[0].wrapping_add(7 * key[1]).wrapping_add(3 * key[2])) as usize % 32;

@@ -135,12 +135,6 @@ impl Builder {
         (self.as_float(one) == Some(1.0)).then_some(divisor)
     }
 
-    /// The other operand of a commuting operation.
-    fn beside(&self, value: Value, op: Op, known: Value) -> Option<Value> {
-        let [a, b] = self.match_op(value, op)?;
-        (a == known).then_some(b).or((b == known).then_some(a))
-    }
-
     /// Whether a value is the first estimate of 2^32 over the divisor, after one step of Newton's method.
     fn is_refined_reciprocal(&self, value: Value, divisor: Value) -> bool {
         let negated = |value| self.match_op(value, Op::Sub).and_then(|[zero, x]| (zero == Value::ZERO).then_some(x));

@@ -121,18 +121,9 @@ impl Lifter<'_, '_> {
         *dword = self.b.or(others, field.with(0, bits));
     }
 
-    /// Lets the CPU compute a value if it can, so that the shader need not load the descriptor.
-    pub(super) fn by_cpu(&mut self, value: Value) -> Value {
-        if self.b.is_planned(value) && self.b.as_const(value).is_none() {
-            self.b.op(Op::Pushed, &[value])
-        } else {
-            value
-        }
-    }
-
     /// A field of a descriptor, for the shader.
     pub(super) fn descriptor_field(&mut self, descriptor: &Descriptor, field: Field) -> Value {
-        let dword = self.by_cpu(descriptor.dwords[field.dword as usize]);
+        let dword = self.b.by_cpu(descriptor.dwords[field.dword as usize]);
         self.b.ubfe(dword, field.shift, field.width)
     }
 }

@@ -115,7 +115,7 @@ impl Lifter<'_, '_> {
         let [most, filter] = [S::MAX_LOD, S::MIP_FILTER].map(|field| self.b.field(&sampler.dwords, field));
         let (unfiltered, first_level) = (self.b.eq(filter, 0), self.b.umin(most, (256.0 * JUST_MINIFIED) as u32));
         let most = self.b.select(unfiltered, first_level, most);
-        let most = self.by_cpu(most);
+        let most = self.b.by_cpu(most);
         let most = self.fixed_point(most);
         self.on_floats(Op::FMin, least, most)
     }
@@ -154,7 +154,7 @@ impl Lifter<'_, '_> {
         let first = self.b.shl(first, 8);
         let floor = self.b.sub(floor, first);
         let floor = self.b.smax(floor, 0);
-        let (floor, last) = (self.by_cpu(floor), self.b.sub(count, 1));
+        let (floor, last) = (self.b.by_cpu(floor), self.b.sub(count, 1));
         let (floor, last) = (self.fixed_point(floor), self.b.op(Op::UToF, &[last]));
         let [unfiltered, blends] = [0, 2].map(|filter| self.sampler_has(sampler, S::MIP_FILTER, filter));
         let level = self.b.select(unfiltered, 0.0, clamped);

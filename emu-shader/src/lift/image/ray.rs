@@ -31,7 +31,7 @@ impl Lifter<'_, '_> {
     #[cold]
     pub(super) fn intersect_ray(&mut self, access: &Access) -> Texel {
         let words = [0, 1, 2, 3].map(|index| self.dword(self.inst.src[1], index));
-        let words = words.map(|word| self.by_cpu(word));
+        let words = words.map(|word| self.b.by_cpu(word));
         let (mut address, narrow) = (Address::new(&access.fields, self.active), access.fields.a16);
         let low = address.bits(self, false);
         let high = if self.inst.op == emu_isa::Op::image_bvh64_intersect_ray {

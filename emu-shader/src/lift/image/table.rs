@@ -7,7 +7,7 @@ use super::Lifter;
 use super::descriptor::{Descriptor, Descriptors};
 use super::waterfall::Claim;
 use crate::error::{Result, host_lacks, past_limit};
-use crate::ir::{Access, Builder, Merge, Op, Value};
+use crate::ir::{Access, Builder, Merge, Op, Value, gcd};
 use crate::lift::memory::WRAPPED;
 use crate::limits::{TABLE_CLASSES, TABLE_ENTRIES};
 use crate::plan::{ImageClass, Question, Slot, Survey};
@@ -67,10 +67,6 @@ struct Sum {
     falls: bool,
 }
 
-fn gcd(a: u32, b: u32) -> u32 {
-    std::iter::successors(Some((a, b)), |&(a, b)| Some((b, a.checked_rem(b)?))).last().map_or(0, |(a, _)| a)
-}
-
 impl Lifter<'_, '_> {
     /// The table that a descriptor is an entry of, if it is one.
     pub(super) fn table_of(&mut self, dwords: &[Value]) -> Result<Option<Table>> {
@@ -105,8 +101,8 @@ impl Lifter<'_, '_> {
         if !fixed && (low.falls || within.falls || size != Value::ONES) {
             first = self.b.umod(first, stride);
         }
-        let (origin, start) = (self.by_cpu(low.fixed), self.b.sub(first, constant));
-        let start = self.by_cpu(start);
+        let (origin, start) = (self.b.by_cpu(low.fixed), self.b.sub(first, constant));
+        let start = self.b.by_cpu(start);
         let moved = if low.step == 0 { Value::ZERO } else { self.b.sub(base[0], origin) };
         let beyond = self.b.sub(offset, start);
         let bytes = if fixed { Value::ZERO } else { self.b.add(moved, beyond) };

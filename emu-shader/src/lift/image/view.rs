@@ -79,7 +79,7 @@ impl Lifter<'_, '_> {
         let last = self.b.umax(first, last);
         let more = self.b.sub(last, first);
         let count = self.b.add(more, 1);
-        self.by_cpu(count)
+        self.b.by_cpu(count)
     }
 
     /// The texels along an axis of one of the view's levels.
@@ -101,7 +101,7 @@ impl Lifter<'_, '_> {
                 side = self.b.umax(halved, 1);
             }
             if self.b[side].op != Op::Pushed {
-                side = self.by_cpu(side);
+                side = self.b.by_cpu(side);
             }
         }
         side

@@ -199,11 +199,7 @@ impl Lifter<'_, '_> {
         if place.valid != Value::TRUE || size == Value::ONES {
             return place.valid;
         }
-        let size = if self.b.is_planned(size) && self.b.as_const(size).is_none() {
-            self.b.op(Op::Pushed, &[size])
-        } else {
-            size
-        };
+        let size = self.b.by_cpu(size);
         let first = self.b.add(place.address, place.offset);
         self.b.ult(first, size)
     }

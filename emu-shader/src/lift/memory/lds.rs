@@ -6,11 +6,8 @@ use super::descriptor::Places;
 use super::place::{Place, Space};
 use super::transfer::{Action, Half, Transfer};
 use crate::error::{Result, unsupported};
-use crate::ir::{Atomic, Op, Value};
+use crate::ir::{Atomic, MOST_LDS, Op, Value};
 use crate::lift::{Lifter, Reg};
-
-/// The bytes of LDS that a workgroup can have.
-const MOST_LDS: u32 = 1 << 16;
 
 /// How a DS instruction finds its addresses.
 #[derive(Clone, Copy, PartialEq, Eq)]

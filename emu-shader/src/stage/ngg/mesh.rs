@@ -15,7 +15,7 @@ use crate::ir::{Op, Value};
 use crate::job::Job;
 use crate::lift::{Lifter, Place, Space};
 use crate::stage::geometry::Amplification;
-use crate::stage::interface::Sink;
+use crate::stage::interface::{Sink, at_most};
 use crate::stage::outputs::{Outputs, POSITION};
 use crate::stage::source::{Primitive, Source};
 use crate::stage::{Abi, Shape};
@@ -135,9 +135,9 @@ impl Mesh {
         let (thread, word, corners) = (emitter.uint(thread), emitter.uint(word), self.shape.output.vertices() as usize);
         let spirv = &mut *emitter.spirv;
         let (indices, null) = unpack(spirv, word);
-        let (uint, hidden) = (spirv.u32(), spirv.const_u32(self.vertices() - 1));
+        let hidden = spirv.const_u32(self.vertices() - 1);
         let indices = Vec::from_iter(indices[..corners].iter().map(|&index| {
-            let index = spirv.glsl(spv::GlslStd450Op::UMin, uint, &[index, hidden]);
+            let index = at_most(spirv, index, self.vertices() - 1);
             spirv.select(null, hidden, index)
         }));
         let indices = if corners == 1 { indices[0] } else { spirv.concatenate(&indices) };
@@ -175,7 +175,7 @@ impl Abi for Mesh {
         self.outputs = Outputs::new(lifter, self.shape.output == Primitive::Point);
         // Memory for outputs is counted in vectors, and a primitive takes two.
         let output_bytes = self.vertices().next_multiple_of(32) * (4 * self.outputs.components() + 32);
-        let lds_bytes = 512 * lifter.job.field(reg::SPI_SHADER_PGM_RSRC2_GS::LDS_SIZE);
+        let lds_bytes = lifter.job.lds_bytes(lifter.program.stage).unwrap_or(0);
         let most_lds = SHARED_BYTES.min(SHARED_AND_OUTPUT_BYTES.saturating_sub(output_bytes));
         self.require(output_bytes <= OUTPUT_BYTES && lds_bytes < most_lds)?;
         if self.vertices() == self.threads {

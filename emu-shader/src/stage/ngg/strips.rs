@@ -1,13 +1,13 @@
 //! Keeps what the lanes of one invocation export, and at the end emits it as strips.
 
 use emu_guest::reg;
-use emu_spirv::spv::{self, GlslStd450Op, StorageClass};
+use emu_spirv::spv::{self, StorageClass};
 use emu_spirv::{Builder, Exit, Id};
 
 use super::{NULL_PRIMITIVE, PRIMITIVE, rectangle, unpack};
 use crate::emit::Emitter;
 use crate::ir::{Class, Value};
-use crate::stage::interface::Sink;
+use crate::stage::interface::{Sink, at_most};
 use crate::stage::outputs::Outputs;
 use crate::stage::source::Primitive;
 
@@ -120,8 +120,7 @@ impl Exported {
     fn vertex_function(&mut self, emitter: &mut Emitter<'_, '_>, outputs: &mut Outputs) -> Id {
         let (void, uint) = (emitter.spirv.void(), emitter.spirv.u32());
         let function = emitter.spirv.begin_function(void, &[uint]);
-        let operands = [function.parameter(0), emitter.spirv.const_u32(self.vertices - 1)];
-        let index = emitter.spirv.glsl(GlslStd450Op::UMin, uint, &operands);
+        let index = at_most(emitter.spirv, function.parameter(0), self.vertices - 1);
         for (target, enable) in (0..).zip(outputs.written).filter(|&(_, enable)| enable != 0) {
             let (array, spirv) = (self.target(emitter, target, enable), &mut *emitter.spirv);
             let pointer = spirv.access_chain(array, &[index]);

@@ -116,19 +116,19 @@ impl Exports {
             return Ok(());
         }
         let target = target_of_export(formats, mask, export.target.into());
-        self.dual_source |= target == 1 && is_dual_source(lifter)?;
+        self.dual_source |= target == 1 && is_dual_source(lifter);
         let buffer = if self.dual_source && target == 1 { 0 } else { target };
         let number_type = reg::CB_COLOR0_INFO::NUMBER_TYPE.plus(buffer * reg::COLOR_TARGET_STRIDE);
         let number = match format {
             format::FP16..=format::SNORM16 => Number::Float,
             format::UINT16 => Number::Uint,
             format::SINT16 => Number::Sint,
-            _ if lifter.field_is(number_type, 4)? => Number::Uint,
-            _ if lifter.field_is(number_type, 5)? => Number::Sint,
+            _ if lifter.job.field_is(number_type, 4) => Number::Uint,
+            _ if lifter.job.field_is(number_type, 5) => Number::Sint,
             _ => Number::Float,
         };
         // A normalised target rounds far more coarsely than a half does.
-        let needs_halves = format == format::FP16 && lifter.field_is(number_type, 7)?;
+        let needs_halves = format == format::FP16 && lifter.job.field_is(number_type, 7);
         let order = component_order(lifter, buffer);
         let (sources, b) = (lifter.export_sources(export), &mut *lifter.b);
         let one = b.constant(if number == Number::Float { 1f32.to_bits() } else { 1 });
@@ -236,7 +236,7 @@ fn component_order(lifter: &mut Lifter<'_, '_>, target: u32) -> [u8; 4] {
 }
 
 /// Whether target 0 blends, with a factor from 15 to 18.
-fn is_dual_source(lifter: &mut Lifter<'_, '_>) -> Result<bool> {
+fn is_dual_source(lifter: &mut Lifter<'_, '_>) -> bool {
     let equations = [
         (blend::ENABLE, [blend::COLOR_SRCBLEND, blend::COLOR_DESTBLEND]),
         (blend::SEPARATE_ALPHA_BLEND, [blend::ALPHA_SRCBLEND, blend::ALPHA_DESTBLEND]),
@@ -245,12 +245,12 @@ fn is_dual_source(lifter: &mut Lifter<'_, '_>) -> Result<bool> {
     for (enable, factors) in equations {
         for factor in factors {
             let pair = Field::new(factor.dword, factor.shift + 1, factor.width - 1);
-            if lifter.field_is(factor, 15)? || lifter.field_is(pair, 16 / 2)? || lifter.field_is(factor, 18)? {
-                return Ok(lifter.job.flag(blend::ENABLE) && lifter.job.flag(enable));
+            if lifter.job.field_is(factor, 15) || lifter.job.field_is(pair, 16 / 2) || lifter.job.field_is(factor, 18) {
+                return lifter.job.flag(blend::ENABLE) && lifter.job.flag(enable);
             }
         }
     }
-    Ok(false)
+    false
 }
 
 /// One half of a compressed export. Unless `exact`, a float that was just packed is taken as it was.

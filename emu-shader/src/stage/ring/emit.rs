@@ -1,6 +1,6 @@
 //! Ring accesses, as loads and stores of the host's variables.
 
-use emu_spirv::spv::{BuiltIn, Decoration, GlslStd450Op, StorageClass};
+use emu_spirv::spv::{BuiltIn, Decoration, StorageClass};
 use emu_spirv::{Builder, Id};
 use smallvec::{SmallVec, smallvec};
 
@@ -8,6 +8,7 @@ use super::{Bank, Lanes, Layout, Pick, Reach, Ring, Rings};
 use crate::emit::Emitter;
 use crate::error::{Result, past_limit};
 use crate::ir::{Class, Op, Value, nature};
+use crate::stage::interface::at_most;
 
 /// The longest table from addresses to cells.
 const MOST_ENTRIES: u32 = 1 << 14;
@@ -45,11 +46,6 @@ fn quads(spirv: &mut Builder, dwords: u32) -> Id {
     let float = spirv.f32();
     let quad = spirv.vector(float, 4);
     spirv.array(quad, dwords.div_ceil(4))
-}
-
-fn at_most(spirv: &mut Builder, index: Id, most: u32) -> Id {
-    let (uint, most) = (spirv.u32(), spirv.const_u32(most));
-    spirv.glsl(GlslStd450Op::UMin, uint, &[index, most])
 }
 
 fn field(spirv: &mut Builder, entry: Id, shift: u32, width: u32) -> Id {

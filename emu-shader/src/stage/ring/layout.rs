@@ -11,7 +11,7 @@ use crate::ir::{Function, Op, Value};
 const MOST_CHOICES: u32 = 128;
 
 /// A memory through which stages talk. It is the immediate of a ring access until that is resolved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::FromRepr)]
 pub enum Ring {
     Lds,
     /// From the hull shader to the domain shader.
@@ -34,8 +34,7 @@ impl Ring {
     pub const STREAMED: [Self; 4] = [Self::Streamed0, Self::Streamed1, Self::Streamed2, Self::Streamed3];
 
     pub fn of(immediate: u32) -> Self {
-        let others = [Self::Lds, Self::OffChip, Self::Factors, Self::Exported, Self::Emitted, Self::Launch];
-        others.get(immediate as usize).copied().unwrap_or_else(|| Self::STREAMED[immediate as usize - others.len()])
+        Self::from_repr(immediate as usize).expect("the immediate was made from a ring")
     }
 
     /// The number of its stream-out buffer, if it is one.

@@ -1,6 +1,6 @@
 //! The values that an integer may have, as an arithmetic progression.
 
-use crate::ir::{Op, evaluate};
+use crate::ir::{Op, evaluate, gcd};
 
 /// Every `step`th number from `first` to `last`. The step of a single number is 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -8,13 +8,6 @@ pub struct Span {
     pub first: u32,
     pub last: u32,
     step: u32,
-}
-
-fn gcd(mut a: u32, mut b: u32) -> u32 {
-    while b != 0 {
-        (a, b) = (b, a % b);
-    }
-    a
 }
 
 impl Span {

@@ -10,7 +10,8 @@ use emu_cache::{Cache, Key};
 use emu_shader::Module;
 use rustc_hash::FxBuildHasher;
 
-use crate::gpu::{Gpu, Owned};
+use crate::gpu::Gpu;
+use crate::owned::Owned;
 use crate::shaders::BUILD;
 use crate::state::FixedState;
 use crate::{Error, Features};

@@ -3,7 +3,8 @@
 use emu_guest::{ImageDescriptor, SamplerDescriptor, Unreadable, reg};
 use emu_shader::{Guest, Host, Part, Resource, Shader, Slot, Source, StreamOutBuffer};
 
-use crate::gpu::PUSH_DWORDS;
+use crate::gpu::Gpu;
+use crate::host::PUSH_DWORDS;
 use crate::{Error, ImageBinding, ImageUse, Sampler};
 
 /// A range of guest memory that a draw binds. Bind as much of it as is mapped.
@@ -68,6 +69,18 @@ impl Bindings {
         self.constants.clear();
         self.mesh_groups = None;
         self.stream_out.clear();
+    }
+
+    /// [`Self::add`] on the service's own device.
+    #[inline(always)]
+    pub(crate) fn add_for(
+        &mut self,
+        gpu: &Gpu,
+        shader: &Shader,
+        slots: &[u32],
+        guest: &Guest<'_>,
+    ) -> Result<(), Error> {
+        self.add(shader, slots, guest, &gpu.host, gpu.limits.max_storage_buffer_range)
     }
 
     /// Appends the bindings of a shader that was translated for `host`, from the slots that its plan has filled.

@@ -6,8 +6,9 @@ use ash::vk::{self, DynamicState as Dynamic, GraphicsPipelineLibraryFlagsEXT as 
 use emu_shader::{HostStage, Module};
 
 use crate::binaries::{self, Recipe};
-use crate::gpu::{Gpu, Owned};
+use crate::gpu::Gpu;
 use crate::layout::stage_flag;
+use crate::owned::Owned;
 use crate::state::FixedState;
 use crate::{Error, Features};
 

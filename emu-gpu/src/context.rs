@@ -198,13 +198,7 @@ impl Context {
             let Some((variant, slots)) = self.sites.find(part, guest, &shared.code) else {
                 return self.miss(parts, state, guest, wait);
             };
-            self.bindings.add(
-                &variant.shader,
-                slots,
-                guest,
-                &shared.gpu.host,
-                shared.gpu.limits.max_storage_buffer_range,
-            )?;
+            self.bindings.add_for(&shared.gpu, &variant.shader, slots, guest)?;
             *id = variant.id;
         }
         let Some(&pipeline) = self.known.get(&key) else { return self.miss(parts, state, guest, wait) };
@@ -253,13 +247,7 @@ impl Context {
                         journal.failure(parts);
                     }
                 })?;
-            self.bindings.add(
-                &variant.shader,
-                slots,
-                guest,
-                &shared.gpu.host,
-                shared.gpu.limits.max_storage_buffer_range,
-            )?;
+            self.bindings.add_for(&shared.gpu, &variant.shader, slots, guest)?;
             (key.shaders[set], variants[set]) = (variant.id, Some(Arc::clone(variant)));
         }
         if let Some(journal) = journal.filter(|_| !shared.pipelines.has(key)) {

@@ -7,8 +7,8 @@ use emu_shader::Resource;
 use rustc_hash::FxHashMap;
 
 use crate::bindings::Bindings;
-use crate::gpu::Owned;
 use crate::layout::{self, SetLayout, TYPES};
+use crate::owned::Owned;
 use crate::pipelines::Pipeline;
 use crate::service::Shared;
 use crate::{BufferBinding, Error, Frame, ImageBinding, Sampler};

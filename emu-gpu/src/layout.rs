@@ -6,7 +6,8 @@ use ash::vk::{self, DescriptorType as Type};
 use dashmap::DashMap;
 use emu_shader::{HostStage, Resource, Shader};
 
-use crate::gpu::{Gpu, Owned};
+use crate::gpu::Gpu;
+use crate::owned::Owned;
 use crate::state::COLOR_TARGETS;
 use crate::{Error, Unsupported};
 

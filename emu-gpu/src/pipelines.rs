@@ -8,8 +8,8 @@ use dashmap::DashMap;
 use emu_shader::{Module, Part};
 
 use crate::binaries::Recipe;
-use crate::gpu::Owned;
 use crate::layout::{SetLayout, check_pipeline_limits};
+use crate::owned::Owned;
 use crate::service::Shared;
 use crate::shaders::{Variant, VariantId};
 use crate::state::{FixedState, Topology};

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use ash::vk::{self, BorderColor, SamplerAddressMode as Address};
 use emu_guest::SamplerDescriptor as S;
 
-use crate::gpu::{Gpu, Owned};
+use crate::gpu::Gpu;
+use crate::owned::Owned;
 use crate::{Error, Unsupported};
 
 /// A sampler, as a draw uses it.

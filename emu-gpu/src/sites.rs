@@ -1,17 +1,16 @@
 //! One thread's memory of which shader served which code address.
 
-use std::cell::RefCell;
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use emu_guest::{GuestMemory, Stage, Unreadable, reg};
+use emu_guest::{Stage, reg};
 use emu_shader::{CodeRange, Guest, Outcome, Part, Slot, Translator};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::Error;
 use crate::code::{CodeWatch, Watched};
 use crate::counters::Tallies;
+use crate::failure::{Failure, NotedMemory};
 use crate::service::Shared;
 use crate::shaders::Variant;
 use crate::workers::contain;
@@ -178,15 +177,14 @@ impl Site {
         if let Some(entry) = choose(family.variants()).or_else(|| choose(stored())) {
             return Ok(entry);
         }
-        if let Some(failure) = self.failure.as_mut().filter(|failure| failure.family == Arc::as_ptr(&family).addr())
-            && failure.skips()
+        if let Some(failure) = &mut self.failure
+            && failure.skips(&family)
         {
             return Err(failure.error.clone());
         }
 
-        let memory = Recorder { memory: guest.memory, reads: RefCell::default() };
+        let memory = NotedMemory::new(guest.memory);
         let translated = contain(|| {
-            let _span = tracing::debug_span!("translate", ?part).entered();
             Ok(translator.translate(part, &Guest { memory: &memory, ..*guest }, &shared.gpu.host, &shared.options)?)
         });
         let shader = translated.inspect_err(|error| {
@@ -195,91 +193,20 @@ impl Site {
             }
             if !matches!(error, Error::NeedsFlush { .. }) {
                 tallies.refused.add(1);
-                let family = Arc::as_ptr(&family).addr();
-                let streak = self.failure.take().filter(|last| last.family == family).map_or(0, |last| last.streak + 1);
-                if streak == 0 {
-                    tracing::warn!("{error}");
-                }
-                let (registers, reads) = (registers_digest(guest), memory.reads.take());
-                self.failure =
-                    Some(Box::new(Failure { error: error.clone(), family, registers, reads, streak, skipped: 0 }));
+                self.failure = Some(Box::new(Failure::after(self.failure.as_deref(), error, &family, guest, &memory)));
             }
         })?;
         tallies.translated.add(crate::shaders::programs(part, guest).count() as u64);
         if let Some(failure) = &mut self.failure {
-            failure.streak = 0;
+            failure.end_streak();
         }
         let variant = shared.shaders.add(&family, shader);
         choose(vec![Arc::clone(&variant)])
             .or_else(|| {
                 // The code was overwritten, and the call that says so has yet to come.
-                for &(address, words, _) in memory.reads.borrow().iter() {
-                    shared.code.invalidate(address..address.saturating_add(4 * words as u64));
-                }
+                memory.ranges().into_iter().for_each(|range| shared.code.invalidate(range));
                 choose(vec![variant])
             })
             .ok_or(Error::Changed)
-    }
-}
-
-/// The address and dwords of a read, and a digest of its answer.
-type Read = (u64, usize, u64);
-
-fn read_digest(result: Result<(), Unreadable>, words: &[u32]) -> u64 {
-    FxBuildHasher.hash_one(result.map(|()| words))
-}
-
-fn registers_digest(guest: &Guest<'_>) -> u64 {
-    FxBuildHasher.hash_one(guest.registers)
-}
-
-/// Guest memory that notes what is read from it.
-struct Recorder<'a> {
-    memory: &'a dyn GuestMemory,
-    reads: RefCell<Vec<Read>>,
-}
-
-impl GuestMemory for Recorder<'_> {
-    fn read(&self, address: u64, out: &mut [u32]) -> Result<(), Unreadable> {
-        let result = self.memory.read(address, out);
-        self.reads.borrow_mut().push((address, out.len(), read_digest(result, out)));
-        result
-    }
-
-    fn mapped_len(&self, address: u64) -> u64 {
-        self.memory.mapped_len(address)
-    }
-}
-
-/// A translation that failed. It left no guards, so all that it saw stands in for them.
-struct Failure {
-    error: Error,
-    /// The address of the code's family, which lives as long as the service.
-    family: usize,
-    registers: u64,
-    reads: Vec<Read>,
-    /// How many other states have failed with the same code since the last success.
-    streak: u32,
-    skipped: u32,
-}
-
-impl Failure {
-    /// States that must fail in a row before the code itself is held to be at fault.
-    const PATIENCE: u32 = 8;
-
-    /// Whether the translator would see exactly what it saw before.
-    fn is_repeated(&self, guest: &Guest<'_>) -> bool {
-        let mut words = Vec::new();
-        self.registers == registers_digest(guest)
-            && self.reads.iter().all(|&(address, len, digest)| {
-                words.resize(len, 0);
-                read_digest(guest.memory.read(address, &mut words), &words) == digest
-            })
-    }
-
-    /// Addresses and constants change every frame, so code that keeps failing is retried ever more rarely.
-    fn skips(&mut self) -> bool {
-        self.skipped += 1;
-        self.streak >= Self::PATIENCE && self.skipped < 1 << (self.streak - Self::PATIENCE + 2).min(14)
     }
 }

@@ -122,11 +122,6 @@ impl Format {
     pub fn is_depth(self) -> bool {
         matches!(self.layout(), "D16" | "X8_D24" | "D32")
     }
-
-    /// Whether the image has the stencil aspect.
-    pub fn is_stencil(self) -> bool {
-        self.layout() == "S8"
-    }
 }
 
 impl fmt::Display for Format {

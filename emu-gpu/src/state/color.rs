@@ -170,10 +170,13 @@ fn equations(words: &StateWords, index: u32) -> Result<[Equation; 2], Unsupporte
         Ok(Equation { src: factor(src, opaque)?, dst: factor(dst, opaque)?, op })
     };
     let color = equation(control::COLOR_SRCBLEND, control::COLOR_COMB_FCN, control::COLOR_DESTBLEND)?;
-    if control::SEPARATE_ALPHA_BLEND.of(word) == 0 {
-        return Ok([color, color]);
-    }
-    Ok([color, equation(control::ALPHA_SRCBLEND, control::ALPHA_COMB_FCN, control::ALPHA_DESTBLEND)?])
+    let alpha = match control::SEPARATE_ALPHA_BLEND.of(word) {
+        0 => color,
+        _ => equation(control::ALPHA_SRCBLEND, control::ALPHA_COMB_FCN, control::ALPHA_DESTBLEND)?,
+    };
+    // For a colour this factor is at most one less the target's alpha. For alpha it is always 1.
+    let unsaturated = |factor| if opaque && factor == Factor::SRC_ALPHA_SATURATE { Factor::ZERO } else { factor };
+    Ok([Equation { src: unsaturated(color.src), dst: unsaturated(color.dst), ..color }, alpha])
 }
 
 /// `opaque` says that the target's alpha reads as 1.
@@ -211,5 +214,25 @@ fn logic_op(rop3: u32) -> Result<Option<vk::LogicOp>, Unsupported> {
         0xcc => Ok(None),
         _ if rop3 >> 4 == rop3 & 15 => Ok(Some(vk::LogicOp::from_raw((rop3.reverse_bits() >> 28) as i32))),
         value => Err(Unsupported::Value { what: "ROP3", value }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use emu_guest::Registers;
+
+    use super::*;
+
+    #[test]
+    fn a_target_whose_alpha_reads_as_one_leaves_no_room_to_saturate() {
+        let sources = |opaque: u32| {
+            let registers = Registers::from_iter([
+                (reg::CB_BLEND0_CONTROL, control::COLOR_SRCBLEND.with(0, 10)),
+                (reg::CB_COLOR0_ATTRIB, reg::CB_COLOR0_ATTRIB::FORCE_DST_ALPHA_1.with(0, opaque)),
+            ]);
+            equations(&StateWords::gather(&registers), 0).unwrap().map(|equation| equation.src)
+        };
+        assert_eq!(sources(0), [Factor::SRC_ALPHA_SATURATE; 2]);
+        assert_eq!(sources(1), [Factor::ZERO, Factor::SRC_ALPHA_SATURATE]);
     }
 }

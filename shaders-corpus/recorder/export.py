@@ -15,7 +15,7 @@ from typing import Any
 from scene import Address, Descriptor, Draw, Image, Resource, Sampler, load
 
 from device import enum
-from execution import STAGES, Interface, as_range, as_view
+from interface import STAGES, Interface, as_range, as_view
 
 SOURCES = Path(__file__).resolve().parents[1] / "sources"
 

@@ -1,7 +1,7 @@
 //! A T# as a Vulkan image view.
 
 use ash::vk;
-use emu_guest::{Format, ImageDescriptor, ImageKind, Layout, Number, Select};
+use emu_guest::{Format, ImageDescriptor, ImageKind, Number, Select};
 use emu_shader::isa::Isa;
 use emu_shader::{ImageResource, ViewType};
 
@@ -142,8 +142,7 @@ impl ImageBinding {
             return Ok(None);
         }
         if usage.raw {
-            let raw = [Layout::X8, Layout::X16, Layout::X32, Layout::X32Y32, Layout::X32Y32Z32W32];
-            let layout = raw.into_iter().find(|layout| layout.bytes() == format.layout.bytes()).ok_or(unsupported)?;
+            let layout = format.layout.raw().ok_or(unsupported)?;
             format = Format { layout, number: if usage.number == Number::Sint { Number::Sint } else { Number::Uint } };
         }
         let srgb = Format { number: Number::Srgb, ..format };

@@ -117,6 +117,13 @@ impl Layout {
         }
     }
 
+    /// The layout whose channels show the bits of an element of this size as plain integers.
+    pub fn raw(self) -> Option<Self> {
+        [Self::X8, Self::X16, Self::X32, Self::X32Y32, Self::X32Y32Z32W32]
+            .into_iter()
+            .find(|raw| raw.bytes() == self.bytes())
+    }
+
     /// The exported component, from 0 to 3, that a colour target with this COMP_SWAP stores in each channel.
     /// Places past its last channel keep their own number.
     pub const fn swapped(self, swap: u32) -> [u8; 4] {

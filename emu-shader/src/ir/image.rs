@@ -5,6 +5,18 @@ use emu_spirv::spv::ImageFormat;
 
 use crate::ViewType;
 
+/// Two bits that say how a shader reads such texels: as floats, or as integers of either sign.
+#[inline]
+pub fn number_code(number: Number) -> u32 {
+    u32::from(number == Number::Uint) + 2 * u32::from(number == Number::Sint)
+}
+
+/// `Float`, `Uint` or `Sint`.
+#[inline]
+pub fn number_of_code(code: u32) -> Number {
+    [Number::Float, Number::Uint, Number::Sint, Number::Float][code as usize]
+}
+
 /// How an [`Op::Image`](super::Op::Image) is viewed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Usage(pub u32);
@@ -26,7 +38,7 @@ impl Usage {
     }
 
     fn with_number(self, number: Number) -> Self {
-        Self(Self::NUMBER.with(self.0, u32::from(number == Number::Uint) + 2 * u32::from(number == Number::Sint)))
+        Self(Self::NUMBER.with(self.0, number_code(number)))
     }
 
     pub fn cube(self, layered: bool) -> Self {
@@ -60,7 +72,7 @@ impl Usage {
     }
 
     pub fn number(self) -> Number {
-        [Number::Float, Number::Uint, Number::Sint, Number::Float][Self::NUMBER.of(self.0) as usize]
+        number_of_code(Self::NUMBER.of(self.0))
     }
 
     pub fn is_multisampled(self) -> bool {

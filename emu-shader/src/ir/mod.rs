@@ -24,7 +24,7 @@ pub use builder::{Builder, IntoValue};
 pub use dominators::{Dominators, common_dominator};
 pub use evaluate::{evaluate, gcd};
 pub use function::{Block, BlockData, Exit, Function, HELD, Inst, Merge, Value, flag};
-pub use image::{Sampling, Usage};
+pub use image::{Sampling, Usage, number_code, number_of_code};
 pub use op::{Class, Emit, Op, Owner, nature};
 pub use projections::Projection;
 

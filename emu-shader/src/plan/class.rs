@@ -3,6 +3,8 @@
 use emu_guest::{Field, Format, ImageDescriptor as T, ImageKind, Layout, Number, SamplerDescriptor as S, Select};
 use serde::{Deserialize, Serialize};
 
+use crate::ir::{number_code, number_of_code};
+
 /// What a [`Question::Image`] asks beside the kind and the number class.
 pub(crate) mod ask {
     pub const SWIZZLE: u8 = 1;
@@ -83,7 +85,6 @@ impl ImageClass {
     pub const FORMAT: Field = Field::new(0, 18, 10);
     /// The levels after the first. For `MIPPED` and `RAISED` it is the answer.
     pub const MORE_LEVELS: Field = Field::new(0, 28, 4);
-    const NUMBERS: [Number; 4] = [Number::Float, Number::Uint, Number::Sint, Number::Float];
 
     #[inline]
     fn of([first, second, third, fourth]: [u32; 4], rdna: bool, asked: u8) -> Option<Self> {
@@ -91,8 +92,7 @@ impl ImageClass {
         image.kind()?;
         let code = image.get(if rdna { T::RDNA_FORMAT } else { T::GFX7_FORMAT });
         let format = decode_format(rdna, code)?;
-        let number = u32::from(format.number == Number::Uint) + 2 * u32::from(format.number == Number::Sint);
-        let class = Self::NUMBER.with(image.get(T::TYPE), number);
+        let class = Self::NUMBER.with(image.get(T::TYPE), number_code(format.number));
         if asked == 0 {
             return Some(Self(class));
         }
@@ -112,7 +112,7 @@ impl ImageClass {
 
     /// `Float`, `Uint` or `Sint`.
     pub fn number(self) -> Number {
-        Self::NUMBERS[Self::NUMBER.of(self.0) as usize]
+        number_of_code(Self::NUMBER.of(self.0))
     }
 
     pub fn selects(self) -> [Select; 4] {

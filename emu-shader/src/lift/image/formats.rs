@@ -14,8 +14,7 @@ const GAMMA: f32 = 2.4;
 
 /// The unsigned format with texels of the same size.
 pub(super) fn raw_format(format: Format) -> Option<Format> {
-    let layouts = [Layout::X8, Layout::X16, Layout::X32, Layout::X32Y32, Layout::X32Y32Z32W32];
-    let layout = layouts.into_iter().find(|layout| layout.bytes() == format.layout.bytes())?;
+    let layout = format.layout.raw()?;
     (!format.layout.bits().is_empty()).then_some(Format { layout, number: Number::Uint })
 }
 

@@ -2,45 +2,20 @@
 
 use std::ops::Range;
 
-use emu_guest::Program;
-use emu_isa::{Fields, Operand, Type, sreg};
+use emu_isa::{Operand, sreg};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::masks::writes_exec;
+use super::written::RegSet;
 use super::{Lifter, Reg};
 use crate::error::{Result, past_limit};
-use crate::flow::{Condition, Discovery, Graph, Location, Next, Node, Steer, Structurizer, take_turns};
+use crate::flow::{Condition, Next, Node, Steer};
 use crate::ir::{Block, Builder, Dominators, Exit, Merge, Op, Projection, Value};
-use crate::job::Job;
-use crate::limits::{JUMP_ROUNDS, VALUES};
+use crate::limits::VALUES;
 use crate::passes::remove_needless_phis;
 use crate::stage::{Abi, Shape};
-use crate::{CodeHash, CodeRange};
 
 const NO_EDGE: u32 = u32::MAX;
-/// How often lifting starts over to learn which registers a loop leaves alone.
-const LOOP_ROUNDS: u32 = 4;
-
-#[derive(Clone, Copy, Default)]
-struct RegSet([u64; Reg::COUNT.div_ceil(64)]);
-
-impl RegSet {
-    fn insert(&mut self, register: Reg) {
-        self.0[usize::from(register.0) / 64] |= 1 << (register.0 % 64);
-    }
-
-    fn add(&mut self, other: &Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(word, other)| *word |= other);
-    }
-
-    fn iter(self) -> impl Iterator<Item = Reg> {
-        (0..).step_by(64).zip(self.0).flat_map(|(base, word)| {
-            let rest = std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)));
-            rest.take_while(|&word| word != 0).map(move |word| Reg(base + word.trailing_zeros() as u16))
-        })
-    }
-}
 
 /// The register file on an edge that has been lifted, to a block that has not.
 struct Edge {
@@ -49,134 +24,26 @@ struct Edge {
     earlier: u32,
 }
 
-/// Everything that turns a program into intermediate code, with its buffers.
 #[derive(Default)]
-pub(crate) struct Lifting {
-    pub discovery: Discovery,
-    /// Where the last error was.
-    pub failed_at: Location,
-    graph: Graph,
-    structurizer: Structurizer,
-    walk: Walk,
-}
-
-#[derive(Default)]
-struct Walk {
+pub(super) struct Walk {
     edges: Vec<Edge>,
     last_edge: Vec<u32>,
-    spare: Vec<Vec<Value>>,
+    pub spare: Vec<Vec<Value>>,
     /// What each loop seems to write, by header.
     written: Vec<(Block, RegSet)>,
     /// What loops turned out to write as well, without naming it.
-    also_written: RegSet,
+    pub also_written: RegSet,
     /// The register file at the header of each open loop.
     headers: Vec<(Block, Vec<Value>)>,
     /// The headers, in order, of the loops that an emptied quad may never leave.
     traps: Vec<Block>,
     phis: Vec<(Value, Reg)>,
     /// By header: the scalar registers, and the lanes of vector registers, that its loop leaves as it found them.
-    unchanged: FxHashSet<(Block, Reg, Option<u32>)>,
-    missed_write: bool,
+    pub unchanged: FxHashSet<(Block, Reg, Option<u32>)>,
+    pub missed_write: bool,
 }
 
-impl Lifting {
-    pub fn run(&mut self, b: &mut Builder, job: &mut Job<'_>, program: Program, abi: &mut dyn Abi) -> Result {
-        self.discovery.reset(program.address);
-        self.failed_at = Location::default();
-        self.walk.also_written = RegSet::default();
-        let (checkpoint, approximations) = (job.recorder.checkpoint(), job.shader.approximations.len());
-        let (mut found_code, mut loop_rounds, mut runs_helpers) = (true, 0, false);
-        for round in 0..JUMP_ROUNDS + LOOP_ROUNDS {
-            if found_code {
-                // Not at first: a shader with just a fetch shader would be lifted whole twice.
-                self.discovery.steps_over_calls = round > 2;
-                let _span = tracing::trace_span!("decode").entered();
-                self.discovery.run(job.guest.isa, program.wave, job.guest.memory)?;
-                if abi.turns() > 1 {
-                    take_turns(&mut self.discovery.nodes, &self.discovery.insts, abi.turns())?;
-                }
-                self.graph.build(&mut self.discovery.nodes)?;
-                self.structurizer.run(&self.graph)?;
-                self.walk.unchanged.clear();
-                loop_rounds = 0;
-            }
-            let nodes = &self.structurizer.nodes;
-            job.recorder.restart(checkpoint);
-            job.images.restart(!found_code);
-            job.shader.approximations.truncate(approximations);
-            b.reset(program.wave.lanes(), nodes.len(), self.discovery.insts.len());
-            b.has_derivatives = abi.shape() == Shape::Quad;
-            let mut lifter = Lifter::new(b, job, program, abi.shape(), &mut self.discovery, self.walk.spare.pop())?;
-            (lifter.may_defer, lifter.runs_helpers) = (loop_rounds < LOOP_ROUNDS, runs_helpers);
-            let mut outcome = self.walk.run(&mut lifter, nodes, abi);
-            if outcome.is_ok() && !(lifter.deferred.is_some() || lifter.found_code || self.walk.missed_write) {
-                outcome = lifter.close_descriptor_loops();
-            }
-            self.failed_at = lifter.location;
-            self.walk.spare.push(std::mem::take(&mut lifter.registers));
-            found_code = lifter.found_code;
-            if found_code || self.walk.missed_write {
-                continue;
-            }
-            outcome?;
-            if lifter.should_run_helpers() && !std::mem::replace(&mut runs_helpers, true) {
-                continue;
-            }
-            if lifter.deferred.is_none() {
-                return lifter.record_code();
-            }
-            loop_rounds = if self.walk.learn_unchanged(lifter.b) { loop_rounds + 1 } else { LOOP_ROUNDS };
-        }
-        Err(past_limit("computed jumps in a chain", JUMP_ROUNDS))
-    }
-}
-
-impl<'a, 'j> Lifter<'a, 'j> {
-    fn new(
-        b: &'a mut Builder,
-        job: &'a mut Job<'j>,
-        program: Program,
-        shape: Shape,
-        discovery: &'a mut Discovery,
-        registers: Option<Vec<Value>>,
-    ) -> Result<Self> {
-        let Some(first) = discovery.insts.first() else { return Err(discovery.faults[0].1.clone()) };
-        Ok(Self {
-            b,
-            isa: job.guest.isa,
-            job,
-            program,
-            shape,
-            inst: first.inst,
-            active: Value::TRUE,
-            location: Location::default(),
-            code_end: 0,
-            frame: 0,
-            turn: 0,
-            waiting: Vec::new(),
-            runs_helpers: false,
-            misses_helpers: false,
-            shared: 0..0,
-            registers: registers.unwrap_or_default(),
-            bases: vec![None; discovery.segments().len()],
-            discovery,
-            may_defer: false,
-            deferred: None,
-            found_code: false,
-            rings: Default::default(),
-            ends_at_barrier: false,
-            ended: false,
-            written: Default::default(),
-            handles: Default::default(),
-            modes: Default::default(),
-            divides: false,
-            writes_whole: Value::TRUE,
-            absent_are_blank: true,
-            in_loop: false,
-            elected: (Value::TRUE, false),
-        })
-    }
-
+impl Lifter<'_, '_> {
     fn launch(&mut self, abi: &mut dyn Abi) -> Result {
         self.registers.clear();
         let mode = self.initial_mode();
@@ -209,20 +76,6 @@ impl<'a, 'j> Lifter<'a, 'j> {
             self.launch(abi)?;
         }
         self.update_active();
-        Ok(())
-    }
-
-    fn record_code(&mut self) -> Result {
-        for (index, (segment, base)) in self.discovery.segments().iter().zip(&self.bases).enumerate() {
-            let Some([low, high]) = *base else { continue };
-            let address = match index {
-                0 => self.job.recorder.program_address(&self.job.guest, self.program.pgm_lo)?,
-                _ => [self.job.slot(self.b, low)?, self.job.slot(self.b, high)?],
-            };
-            let hash = CodeHash::of(&segment.code.words[..segment.extent as usize]);
-            let (stage, instructions) = (self.program.stage, segment.instructions);
-            self.job.shader.code.push(CodeRange { stage, address, bytes: 4 * segment.extent, hash, instructions });
-        }
         Ok(())
     }
 
@@ -287,40 +140,10 @@ impl<'a, 'j> Lifter<'a, 'j> {
         }
         self.b.any(mask)
     }
-
-    /// The registers that a node's instructions name as results.
-    fn named_results(&self, node: &Node, written: &mut RegSet) {
-        written.insert(Reg::SCC);
-        node.steer.inspect(|&(steer, _)| written.insert(Reg::steer(steer)));
-        for decoded in &self.discovery.insts[node.code.start as usize..node.code.end as usize] {
-            let (inst, signature) = (&decoded.inst, decoded.inst.op.signature());
-            if let (Operand::Vgpr(only), Type::B32 | Type::F32, Operand::None, Fields::Vector(_)) =
-                (inst.dst, signature.dst, inst.sdst, inst.fields)
-            {
-                written.insert(Reg::vgpr(only.into()));
-                continue;
-            }
-            let widths = inst.widths(self.isa, self.program.wave);
-            for (operand, width) in [(inst.dst, widths.dst), (inst.sdst, widths.sdst)] {
-                let mut insert = |first: u8, register: fn(u32) -> Reg| {
-                    (0..width).for_each(|index| written.insert(register(u32::from(first) + u32::from(index))));
-                };
-                match operand {
-                    Operand::Vgpr(first) => insert(first, Reg::vgpr),
-                    Operand::Sgpr(sreg::EXEC_LO | sreg::EXEC_HI) => written.insert(Reg::EXEC),
-                    Operand::Sgpr(first) => insert(first, Reg::sgpr),
-                    _ => {}
-                }
-            }
-            if writes_exec(inst.op) {
-                written.insert(Reg::EXEC);
-            }
-        }
-    }
 }
 
 impl Walk {
-    fn run(&mut self, lifter: &mut Lifter<'_, '_>, nodes: &[Node], abi: &mut dyn Abi) -> Result {
+    pub fn run(&mut self, lifter: &mut Lifter<'_, '_>, nodes: &[Node], abi: &mut dyn Abi) -> Result {
         self.spare.extend(self.edges.drain(..).map(|edge| edge.registers).filter(|spare| spare.capacity() != 0));
         self.spare.extend(self.headers.drain(..).map(|(_, registers)| registers));
         self.last_edge.clear();
@@ -493,7 +316,7 @@ impl Walk {
     }
 
     /// Says whether anything new was learnt.
-    fn learn_unchanged(&mut self, b: &mut Builder) -> bool {
+    pub fn learn_unchanged(&mut self, b: &mut Builder) -> bool {
         let scalars = self.phis.iter().filter(|(_, register)| register.is_scalar());
         let mut candidates: Vec<_> = scalars.map(|&(phi, register)| (phi, (b[phi].block, register, None))).collect();
         for (projection, value) in b.projections() {

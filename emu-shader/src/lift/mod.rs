@@ -11,15 +11,17 @@ mod lanes;
 mod masks;
 mod memory;
 mod registers;
+mod rounds;
 mod tail;
+mod written;
 
 use emu_guest::Program;
 use emu_isa::{Family, Inst, Isa, Op};
 
-pub(crate) use self::blocks::Lifting;
 pub(crate) use self::image::Notes as ImageNotes;
 pub(crate) use self::memory::{Place, Space};
 pub(crate) use self::registers::Reg;
+pub(crate) use self::rounds::Lifting;
 use crate::error::{Result, unsupported};
 use crate::flow::{Discovery, Location};
 use crate::ir::{Builder, Value, flag};

@@ -65,6 +65,10 @@ pub(crate) struct Lifter<'a, 'j> {
     deferred: Option<u32>,
     found_code: bool,
     written: memory::Written,
+    /// The low address of each V# that is bound as an entry of a table.
+    entries: Vec<Value>,
+    /// The pointers that loops are taken to advance, each with the instruction that uses it.
+    advancing: Vec<(u32, [Value; 2])>,
     handles: memory::Handles,
     modes: alu::Modes,
     /// The start of an integer division has been seen, so that its end is worth looking for.

@@ -115,6 +115,8 @@ impl<'a, 'j> Lifter<'a, 'j> {
             ends_at_barrier: false,
             ended: false,
             written: Default::default(),
+            entries: Vec::new(),
+            advancing: Vec::new(),
             handles: Default::default(),
             modes: Default::default(),
             divides: false,

@@ -6,6 +6,7 @@ mod confinement;
 mod device;
 mod program;
 mod shares;
+mod tables;
 mod variants;
 
 use emu_shader::isa::{Family, Isa, Op};

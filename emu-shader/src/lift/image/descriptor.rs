@@ -47,6 +47,8 @@ pub(crate) struct Notes {
     pub(super) claims: Vec<Claim>,
     /// The instructions whose claims failed, which outlasts a restart.
     pub(super) unproved: FxHashSet<u32>,
+    /// The same for those whose pointer a loop does more to than advance it.
+    pub(in crate::lift) wandering: FxHashSet<u32>,
 }
 
 impl Notes {
@@ -63,6 +65,7 @@ impl Notes {
             self.reached.clear();
             self.recipes.clear();
             self.unproved.clear();
+            self.wandering.clear();
         }
     }
 }

@@ -101,6 +101,7 @@ impl Lifter<'_, '_> {
             }
         }
         self.check_claims();
+        self.check_advancing();
         Ok(())
     }
 }

@@ -20,6 +20,7 @@ use emu_isa::{Fields, ImageKind as Kind, ImageOp};
 pub(crate) use self::descriptor::Notes;
 use self::texel::atomic_of;
 use self::view::View;
+pub(super) use self::waterfall::on_every_way;
 use super::Lifter;
 use crate::error::{Result, unsupported};
 use crate::ir::{Op, Value};

@@ -6,12 +6,15 @@
 use rustc_hash::FxHashMap;
 
 use super::Lifter;
-use crate::ir::{Builder, Op, Value};
+use crate::ir::{Builder, Merge, Op, Value, flag};
 
 /// The most masks that one proof looks at.
 const MOST_MASKS: usize = 512;
 
-/// A `ReadFirst`, and the `Select` whose first arm it was taken to read.
+/// The most ways through a loop's body that one proof looks at.
+const MOST_WAYS: u32 = 64;
+
+/// A `ReadFirst`, and the `Select` whose first arm it was taken to read, or the loop's phi whose first operand.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Claim {
     pub read: Value,
@@ -19,16 +22,74 @@ pub(super) struct Claim {
 }
 
 impl Lifter<'_, '_> {
+    /// What `find` makes of the value whose first lane a `ReadFirst` takes.
+    pub(in crate::lift) fn through_first_lane<T>(
+        &mut self,
+        read: Value,
+        find: impl FnOnce(&mut Self, Value) -> Option<T>,
+    ) -> Option<T> {
+        let (mask, b) = (self.b.arg(read, 0), &mut *self.b);
+        let lane = b.narrow(b.arg(read, 1), mask);
+        let header = b[lane].block;
+        let is_carried = |value: Value| b[value].op == Op::Phi && b[value].block == header;
+        let written = if matches!(b[header].merge, Merge::Loop(_)) && is_carried(lane) && is_carried(mask) {
+            Some(b.narrow(b.arg(lane, 0), b.arg(mask, 0)))
+        } else {
+            b.match_op(lane, Op::Select).map(|[_, written, _]| written)
+        };
+        match written {
+            Some(written) if !self.job.images.unproved.contains(&self.b[read].origin) => {
+                find(self, written).inspect(|_| self.job.images.claims.push(Claim { read, write: lane }))
+            }
+            _ => find(self, lane),
+        }
+    }
+
     /// Has lifting start over without the claims that cannot be proved.
     pub(super) fn check_claims(&mut self) {
         for claim in std::mem::take(&mut self.job.images.claims) {
-            if !holds(self.b, claim) {
+            let proof = if self.b[claim.write].op == Op::Phi { waiting_lanes_keep } else { holds };
+            if !proof(self.b, claim) {
                 let origin = self.b[claim.read].origin;
                 self.job.images.unproved.insert(origin);
                 self.deferred = Some(origin);
             }
         }
     }
+}
+
+/// Whether two values pass a test together, whichever way the branches before them go.
+pub(in crate::lift) fn on_every_way(
+    b: &mut Builder,
+    pair: [Value; 2],
+    mut test: impl FnMut(&mut Builder, [Value; 2]) -> bool,
+) -> bool {
+    let mut pending = vec![pair];
+    for _ in 0..MOST_WAYS {
+        let Some(pair) = pending.pop() else { return true };
+        let pair = pair.map(|value| b.resolve(value));
+        if test(b, pair) {
+            continue;
+        }
+        // A value that is made after a join cannot be followed along its edges.
+        let block = b[pair[0]].block.max(b[pair[1]].block);
+        let edges = b.predecessors(block).len();
+        let joins = |value: Value| b[value].op == Op::Phi && b.args(value).len() == edges;
+        if matches!(b[block].merge, Merge::Loop(_)) || pair.iter().any(|&it| b[it].block == block && !joins(it)) {
+            return false;
+        }
+        pending.extend((0..edges).map(|edge| pair.map(|it| if b[it].block == block { b.arg(it, edge) } else { it })));
+    }
+    false
+}
+
+/// Whether a loop only takes lanes out of its mask, and leaves the value alone in those that remain.
+fn waiting_lanes_keep(b: &mut Builder, Claim { read, write: carried }: Claim) -> bool {
+    let mask = b.arg(read, 0);
+    on_every_way(b, [b.arg(carried, 1), b.arg(mask, 1)], |b, [value, waiting]| {
+        waiting == Value::FALSE
+            || b[waiting].has(flag::BOOL) && b.within(waiting, mask) && b.narrow(value, waiting) == carried
+    })
 }
 
 /// Takes each mask made since the write to lie within the writing one, and drops those that need not, until none does.

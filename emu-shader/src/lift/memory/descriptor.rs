@@ -69,7 +69,8 @@ impl Lifter<'_, '_> {
         let mut candidates = Candidates::from_buf([(Value::TRUE, words)]);
         if !words.iter().all(|&word| self.b.is_planned(word)) {
             self.wait_for_loops(&words)?;
-            candidates = self.buffers_by_path(words).map_or(candidates, Candidates::from_vec);
+            let by_path = self.buffers_by_path(words).map(Candidates::from_vec);
+            candidates = by_path.or_else(|| self.buffers_by_index(words)).unwrap_or(candidates);
         }
         for word in candidates.iter_mut().flat_map(|(_, words)| words) {
             if self.b.is_planned(*word)

@@ -1,7 +1,9 @@
 //! Scalar, buffer, flat and LDS accesses.
 
+mod advancing;
 mod buffer;
 mod descriptor;
+mod entries;
 mod flat;
 mod format;
 mod lds;

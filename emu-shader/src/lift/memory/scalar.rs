@@ -86,7 +86,8 @@ impl Lifter<'_, '_> {
         offset = self.add_offsets(register, offset);
         if !pointer.iter().all(|&half| self.b.is_planned(half)) {
             self.wait_for_loops(&pointer)?;
-            if let Some((base, distance)) = self.split_pointer(pointer) {
+            let split = self.split_pointer(pointer).or_else(|| self.split_signed(pointer));
+            if let Some((base, distance)) = split.or_else(|| self.split_advancing(pointer)) {
                 (pointer, offset) = (base, self.add_offsets(distance, offset));
             }
         }

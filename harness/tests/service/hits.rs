@@ -1,35 +1,12 @@
 //! What a warm draw does, and what makes it cold again.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
+use allocation_counter::measure;
 use emu_gpu::Wait;
 use emu_guest::{Stage, reg};
 use gcn2vk::emulator::replay;
 use gcn2vk::translation::GuestState;
 
 use crate::*;
-
-thread_local!(static ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
-
-struct Counting;
-
-// SAFETY: every call goes to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the conditions are the caller's own.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the conditions are the caller's own.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn warm_draws_allocate_nothing() {
@@ -39,12 +16,8 @@ fn warm_draws_allocate_nothing() {
         let states = Vec::from_iter(moved.map(|capture| GuestState::new(&capture)));
         let mut context = service.context(states[0].isa);
         let mut frame = || states.iter().for_each(|state| assert!(state.prepare(&mut context, Wait::Forever).is_ok()));
-        let cold = ALLOCATIONS.get();
-        frame();
-        let warm = ALLOCATIONS.get();
-        (0..10).for_each(|_| frame());
-        assert!(warm > cold, "the allocator does not count");
-        assert_eq!(ALLOCATIONS.get(), warm);
+        assert!(measure(&mut frame).count_total > 0, "the allocator does not count");
+        assert_eq!(measure(|| (0..10).for_each(|_| frame())).count_total, 0);
         assert_eq!((service.counters().hits, service.counters().misses), (50, 5));
     });
 }

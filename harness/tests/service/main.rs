@@ -1,6 +1,6 @@
 //! The draw-time service, through the interface that an emulator uses.
 
-// Starting a service, finishing a frame and counting allocations are unsafe by their nature.
+// Starting a service and finishing a frame are unsafe by their nature.
 #![allow(unsafe_code)]
 
 mod compiling;

@@ -101,6 +101,10 @@ impl Builder {
         self.capabilities.clear();
         self.sections().into_iter().for_each(Section::clear);
         self.last_body.clear();
+        // The last function took the buffer that it was written in.
+        if self.last_body.capacity() > self.code.words.capacity() {
+            std::mem::swap(&mut self.last_body, &mut self.code.words);
+        }
         self.frames.clear();
         self.block = Block::default();
         self.joins.clear();

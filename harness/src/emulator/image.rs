@@ -1,6 +1,7 @@
 //! A capture's images on the device, and views of them.
 
 use ash::vk::{self, ImageAspectFlags as Aspect, ImageUsageFlags as Usage};
+use emu_gpu::ImageView;
 use gcn2vk_capture as capture;
 use gpu_allocator::MemoryLocation;
 
@@ -191,6 +192,12 @@ pub(super) struct View {
     pub range: vk::ImageSubresourceRange,
     pub usage: Usage,
     pub min_lod: f32,
+}
+
+impl From<ImageView> for View {
+    fn from(ImageView { view_type: kind, format, components, range, usage, min_lod, .. }: ImageView) -> Self {
+        Self { kind, format, components, range, usage, min_lod }
+    }
 }
 
 /// An image with extended usage can be made whether or not the format of its view has the use.

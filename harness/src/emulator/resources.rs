@@ -212,18 +212,17 @@ impl<'a> Resources<'a> {
 
     /// What stands in for a null descriptor on a device without them: one texel of zeros in each layer.
     fn blank(&mut self, usage: &ImageUse) -> Result<vk::ImageView, RunError> {
-        let ImageView { view_type: kind, format, components, range, usage: flags, min_lod, samples, .. } =
-            usage.stand_in();
+        let view @ ImageView { format, range, samples, .. } = usage.stand_in();
         let (texels, layers) =
             (capture::Format::from_vk(format.as_raw()).expect("the format exists"), range.layer_count);
         let bytes = vec![0; texels.block_bytes() * (layers * samples) as usize];
         let source = capture::Image { address: 0, format: texels, extent: [1; 3], layers, levels: 1, samples, bytes };
         let mut uses =
-            Uses { usage: flags, depth_format: usage.depth.then_some(vk::Format::D32_SFLOAT), ..Uses::default() };
-        shape_uses(&mut uses, kind);
+            Uses { usage: view.usage, depth_format: usage.depth.then_some(vk::Format::D32_SFLOAT), ..Uses::default() };
+        shape_uses(&mut uses, view.view_type);
         let image = self.extra.1.push_mut(Image::new(self.device, self.commands, &[source], 0, uses)?);
         self.commands.barrier();
-        image.view(0, View { kind, format, components, range, usage: flags, min_lod })
+        image.view(0, view.into())
     }
 }
 
@@ -253,9 +252,7 @@ impl Binder for Resources<'_> {
 
     fn image(&mut self, binding: &ImageBinding) -> Result<(vk::ImageView, vk::ImageLayout), RunError> {
         let view = match find_view(self.sources, binding)? {
-            Some((index, ImageView { view_type: kind, format, components, range, usage, min_lod, samples, .. })) => {
-                self.view(index, View { kind, format, components, range, usage, min_lod }, samples)?.0
-            }
+            Some((index, view)) => self.view(index, view.into(), view.samples)?.0,
             None if self.device.features.null_descriptors => vk::ImageView::null(),
             None => self.blank(&binding.usage)?,
         };

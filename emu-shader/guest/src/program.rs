@@ -5,8 +5,8 @@ use std::fmt;
 use emu_isa::{Isa, WaveSize};
 use serde::{Deserialize, Serialize};
 
-use crate::Registers;
 use crate::reg::{self, VGT_SHADER_STAGES_EN as stages};
+use crate::{Field, Registers};
 
 /// A hardware stage. A merged stage of RDNA goes by its second half: `Hs` or `Gs`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -47,6 +47,18 @@ impl Stage {
             Self::Gs => reg::SPI_SHADER_PGM_LO_GS,
             Self::Vs => reg::SPI_SHADER_PGM_LO_VS,
             Self::Ps => reg::SPI_SHADER_PGM_LO_PS,
+        }
+    }
+
+    /// RDNA: the bit that gives the stage's waves 32 lanes.
+    #[inline]
+    pub const fn wave32_flag(self) -> Field {
+        match self {
+            Self::Cs => reg::COMPUTE_DISPATCH_INITIATOR::CS_W32_EN,
+            Self::Ls | Self::Hs => stages::HS_W32_EN,
+            Self::Es | Self::Gs => stages::GS_W32_EN,
+            Self::Vs => stages::VS_W32_EN,
+            Self::Ps => reg::SPI_PS_IN_CONTROL::PS_W32_EN,
         }
     }
 
@@ -113,13 +125,6 @@ impl Program {
             Stage::Cs => (reg::COMPUTE_PGM_RSRC1, reg::COMPUTE_USER_DATA_0),
             _ => (own + 2, own + 4),
         };
-        let wave32 = match stage {
-            Stage::Cs => registers.flag(reg::COMPUTE_DISPATCH_INITIATOR::CS_W32_EN),
-            Stage::Ls | Stage::Hs => registers.flag(stages::HS_W32_EN),
-            Stage::Es | Stage::Gs => registers.flag(stages::GS_W32_EN),
-            Stage::Vs => registers.flag(stages::VS_W32_EN),
-            Stage::Ps => registers.flag(reg::SPI_PS_IN_CONTROL::PS_W32_EN),
-        };
         Self {
             stage,
             address: registers.address(pgm_lo, pgm_lo + 1),
@@ -129,7 +134,7 @@ impl Program {
             user_data,
             merged: pgm_lo != own,
             ngg: rdna && stage == Stage::Gs && registers.flag(stages::PRIMGEN_EN),
-            wave: if rdna && wave32 { WaveSize::W32 } else { WaveSize::W64 },
+            wave: if rdna && registers.flag(stage.wave32_flag()) { WaveSize::W32 } else { WaveSize::W64 },
         }
     }
 

@@ -15,11 +15,7 @@ impl Job<'_> {
     /// The program of a stage before the rasterizer. The code then depends on its wave size.
     pub(super) fn program(&mut self, stage: Stage) -> Program {
         if self.guest.isa.is_rdna() {
-            self.flag(match stage {
-                Stage::Ls | Stage::Hs => stages::HS_W32_EN,
-                Stage::Es | Stage::Gs => stages::GS_W32_EN,
-                _ => stages::VS_W32_EN,
-            });
+            self.flag(stage.wave32_flag());
         }
         Program::new(self.guest.isa, self.guest.registers, stage)
     }

@@ -124,17 +124,12 @@ impl State<'_> {
     }
 
     fn wave_size(&mut self, stage: Stage, wave: WaveSize) {
-        let flag = match stage {
-            _ if !self.dump.isa.is_rdna() => return,
-            Stage::Cs => reg::COMPUTE_DISPATCH_INITIATOR::CS_W32_EN,
-            Stage::Ps => reg::SPI_PS_IN_CONTROL::PS_W32_EN,
-            Stage::Ls | Stage::Hs => reg::VGT_SHADER_STAGES_EN::HS_W32_EN,
-            Stage::Es | Stage::Gs => reg::VGT_SHADER_STAGES_EN::GS_W32_EN,
-            Stage::Vs => reg::VGT_SHADER_STAGES_EN::VS_W32_EN,
-        };
+        if !self.dump.isa.is_rdna() {
+            return;
+        }
         self.assume(
             format!("wave{}, from how the code uses EXEC", wave.lanes()),
-            [set(flag, (wave == WaveSize::W32).into())],
+            [set(stage.wave32_flag(), (wave == WaveSize::W32).into())],
         );
     }
 

@@ -240,25 +240,43 @@ impl Builder {
         self.ne(bits, 0)
     }
 
+    /// LLVM branches on a uniform condition as `exec & condition`.
+    fn any_without_uniform_parts(&mut self, whole: Value) -> Option<Value> {
+        let (mut mask, mut conditions) = (whole, Value::TRUE);
+        for _ in 0..DEPTH {
+            match self.match_op(mask, Op::BoolAnd) {
+                Some([rest, part] | [part, rest]) if self[part].has(flag::UNIFORM) => {
+                    (mask, conditions) = (rest, self.both(conditions, part));
+                }
+                _ => break,
+            }
+        }
+        (mask != whole).then(|| {
+            let any = self.known_vote(mask).unwrap_or_else(|| self.make(Op::Any, 0, &[mask]));
+            self.both(any, conditions)
+        })
+    }
+
+    /// Whether a mask holds in any lane, if that takes no vote.
+    fn known_vote(&mut self, mask: Value) -> Option<Value> {
+        if self[mask].has(flag::UNIFORM) {
+            Some(mask)
+        } else if self.within(self.launched(), mask) {
+            Some(Value::TRUE)
+        } else {
+            let lanes = self.masks.counts_lanes.then(|| self.in_each_lane(mask))??;
+            Some(Value::boolean(lanes.contains(&1)))
+        }
+    }
+
     #[inline]
     pub(super) fn fold_wave(&mut self, op: Op, imm: u32, args: &[Value]) -> Option<Value> {
         let (first, last) = (args[0], args[args.len() - 1]);
         let Masks { present, launched, .. } = self.masks;
         let uniform = self[first].has(flag::UNIFORM);
         match op {
-            Op::Any | Op::QuadAny | Op::ReadLane | Op::Shuffle | Op::QuadShuffle if uniform => Some(first),
-            Op::Any if self.within(launched, first) => Some(Value::TRUE),
-            Op::Any if self.masks.counts_lanes && self.in_each_lane(first).is_some() => {
-                self.in_each_lane(first).map(|lanes| Value::boolean(lanes.contains(&1)))
-            }
-            Op::Any => match self.match_op(first, Op::BoolAnd)? {
-                // LLVM branches on a uniform condition as `exec & condition`.
-                [a, b] | [b, a] if self[b].has(flag::UNIFORM) => {
-                    let any = self.op(Op::Any, &[a]);
-                    Some(self.both(any, b))
-                }
-                _ => None,
-            },
+            Op::QuadAny | Op::ReadLane | Op::Shuffle | Op::QuadShuffle if uniform => Some(first),
+            Op::Any => self.known_vote(first).or_else(|| self.any_without_uniform_parts(first)),
             Op::QuadAny if self[first].op == Op::QuadAny => Some(first),
             Op::QuadAny => self
                 .match_const(present, Op::ULt)

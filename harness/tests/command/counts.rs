@@ -69,6 +69,11 @@ fn a_barrier_orders_buffers_only_between_a_write_and_an_access() {
 }
 
 #[test]
+fn a_barrier_orders_an_image_that_a_loop_has_written() {
+    assert_eq!(barrier_orders("field/image-cleared-then-drawn.gfx7"), [MemorySemantics::IMAGE_MEMORY]);
+}
+
+#[test]
 fn a_reduction_has_only_the_barriers_of_its_source() {
     for variant in ["gfx7-aco", "gfx10-aco-w32", "gfx10-llvm-w64"] {
         assert_eq!(barrier_orders(&format!("mixed/probe_harmonics.{variant}")).len(), 2, "{variant}");

@@ -16,7 +16,9 @@ fn translated(name: &str, piece: fn(&mut Program), instructions: usize) -> Shade
     let shader = outcome.unwrap_or_else(|error| panic!("{name}: {error}"));
     assert!(serves(&shader, &state.guest()), "{name}");
     // This counts the spare capacity of vectors too, which is never touched.
-    assert!(reserved < 1_600 * instructions as u64, "{name} reserves {reserved} bytes");
+    // A loop has a phi for the saved EXEC of each loop within it.
+    let most = if name == "deep masked loops" { 2_400 } else { 1_600 };
+    assert!(reserved < most * instructions as u64, "{name} reserves {reserved} bytes");
     shader
 }
 

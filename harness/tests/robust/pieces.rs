@@ -128,6 +128,18 @@ pub const PIECES: &[Piece] = &[
         Vec::from_iter((0..1_200).map(exit)).into_iter().for_each(|exit| p.land(exit));
     }),
     ("masked exits to one place", |p| masked_exits(p, 700)),
+    ("uniform conditions", |p| {
+        p.vector(Op::v_cmp_lt_u32, VCC, &[Operand::Literal, SUM], 1 << 26);
+        p.scalar(Op::s_and_saveexec_b64, SAVED, &[VCC], 0);
+        for _ in 0..2_000 {
+            p.vector(Op::v_mov_b32, Vgpr(3), &[Operand::Literal], p.fresh());
+            p.vector(Op::v_cmpx_ne_u32, VCC, &[GROUP, Vgpr(3)], 0);
+        }
+        let skip = p.branch(Op::s_cbranch_execz);
+        p.work();
+        p.land(skip);
+        p.scalar(Op::s_mov_b64, EXEC, &[SAVED], 0);
+    }),
     ("deep loops", |p| nest(p, 50)),
     ("deep masked loops", |p| masked_nest(p, 44)),
 ];

@@ -459,3 +459,47 @@ def loop_after_discard(c: Capture) -> None:
     c.registers |= dict.fromkeys([0xA1B3, 0xA1B4], 0x102) | {0xA203: 0x50, 0x2C0B: 1 << 1, 0x2C0C: 3}
     final[:, 0::2], final[:, 1::4] = 0, (120, 0, 0, 0)
     c.expect(target, final, "u8", abs=1)
+
+
+def counted_loops(c: Capture, before: str, after: str = "") -> None:
+    """Draws with two loops that each end when a vector compare holds in an active pixel."""
+    target, final = c.canvas()
+    loops = "".join(
+        f"""
+        v_mov_b32 v8, 0
+    again{number}:
+        v_add_f32 v4, {20 / 255}, v4
+        v_add_f32 v8, 1.0, v8
+        v_cmp_le_f32 VCC, 4.0, v8
+        s_cbranch_vccz again{number}
+        """
+        for number in range(2)
+    )
+    clear = "".join(f"v_mov_b32 v{number}, 0\n" for number in range(4, 8))
+    pixel = f"s_mov_bN S[4], EXEC\n{clear}{before}{loops}{after}\ns_mov_bN EXEC, S[4]\n{EXPORT_HALVES}"
+    draw(c, target, corners((1, 1, 30, 14))[QUAD], np.zeros((6, 4), np.uint8), pixel=pixel)
+    c.registers |= dict.fromkeys([0xA1B3, 0xA1B4], 0x102)
+    final[1:15, 1:31] = (160, 0, 0, 0)
+    if after:
+        final[1:15, 2:31:2] = 0
+    c.expect(target, final, "u8", abs=1)
+
+
+@case("a loop that only an active pixel can end also ends in helpers", TARGETS)
+def loop_beside_helpers(c: Capture) -> None:
+    counted_loops(c, "")
+
+
+@case("the same in pixels that follow their quad into a branch for a derivative", TARGETS)
+def loop_after_derivative(c: Capture) -> None:
+    odd_columns = """
+        v_cvt_u32_f32 v2, v2
+        v_and_b32 v3, 1, v2
+        v_cmp_eq_u32 VCC, 1, v3
+        s_and_saveexec_bN S[6], VCC
+        s_cbranch_execz done
+        ds_swizzle_b32 v5, v2 offset:0x80f5
+        s_waitcnt lgkmcnt(0)
+        v_xor_b32 v5, v5, v2
+    """
+    counted_loops(c, odd_columns, "done:")

@@ -37,7 +37,7 @@ impl Emitter<'_, '_> {
             return;
         }
         let (function, mut reaches) = (self.function, [Reach::default(); 2]);
-        let mut written_images = SmallVec::<[Value; 8]>::new();
+        let (mut written_images, mut all_named, mut has_read_images) = (SmallVec::<[Value; 8]>::new(), true, false);
         // Within a loop, anything may come before anything else.
         let (mut barriers, mut before_loop, mut loop_end) = (0, 0, Block::ENTRY);
         let (mut reloads, mut loads_in_loop) = (false, false);
@@ -63,13 +63,17 @@ impl Emitter<'_, '_> {
                     loads_in_loop |= in_loop;
                 }
                 // Writes through different T#s are in no order.
-                if op == Op::ImageWrite && !in_loop && function[function.arg(value, 1)].op == Op::Image {
+                if is_image && op.is(nature::EFFECT) {
                     let image = function.arg(value, 1);
-                    if !written_images.contains(&image) && written_images.len() < written_images.inline_size() {
+                    all_named &= function[image].op == Op::Image && written_images.len() < written_images.inline_size();
+                    if all_named && !written_images.contains(&image) {
                         written_images.push(image);
-                        continue;
+                        if op == Op::ImageWrite && !in_loop && !has_read_images {
+                            continue;
+                        }
                     }
                 }
+                has_read_images |= is_image && op.is(nature::READS);
                 (reach.last_access, reach.accessed_in_loop) = (barriers, in_loop);
             }
             if block.0 + 1 == loop_end.0 {

@@ -15,6 +15,8 @@ mod rewrite;
 mod taint;
 mod variation;
 
+use smallvec::SmallVec;
+
 use self::facts::Facts;
 use self::taint::Taint;
 pub(super) use self::variation::{Level, Variation};
@@ -95,6 +97,20 @@ fn plain_traffic(function: &Function, schedule: &Schedule) -> Option<Obstacle> {
     }))
 }
 
+/// The nearest votes that a branch's condition is made of.
+fn votes_in(function: &Function, condition: Value) -> SmallVec<[Value; 4]> {
+    let (mut pending, mut votes) = (SmallVec::<[Value; 4]>::from_elem(condition, 1), SmallVec::new());
+    for _ in 0..16 {
+        let Some(value) = pending.pop() else { break };
+        match function[value].op {
+            Op::Any => votes.push(value),
+            Op::BoolNot | Op::BoolAnd | Op::BoolOr | Op::BoolXor => pending.extend_from_slice(function.args(value)),
+            _ => {}
+        }
+    }
+    votes
+}
+
 impl LaneForm {
     pub(super) fn prove(
         &mut self,
@@ -113,8 +129,7 @@ impl LaneForm {
         self.votes.resize(function.value_count(), Vote::Own);
         self.regions.run(function, &mut budget).ok_or(too_large)?;
         let in_group = matches!(shape, Shape::Workgroup(_));
-        let derivatives = !in_group && self.leave_lanes_alone(function, schedule, shape);
-        let alone = !in_group && !derivatives;
+        let mut in_quads = !in_group && self.leave_lanes_alone(function, schedule, shape);
         self.has_quads = shape == Shape::Quad;
         let has_branches = function.blocks.iter().any(|block| matches!(block.exit, Exit::Branch(..)));
         let crosses =
@@ -127,15 +142,18 @@ impl LaneForm {
             return Err(obstacle);
         }
         // What the builder knows to be uniform is enough for most votes.
-        let mut thorough = !alone && (has_branches || crosses) && (derivatives || has_barriers || hazards.may_exist);
+        let mut thorough = (has_branches || crosses) && (in_quads || in_group && (has_barriers || hazards.may_exist));
         let (mut bounded, mut has_facts, mut has_levels) = (false, false, false);
         self.variation.skip(function);
         for round in 0..ROUNDS {
-            let subject = Subject { function, schedule, regions: &self.regions, votes: &self.votes };
             if !std::mem::replace(&mut has_facts, true) {
-                self.facts.run(subject, b.present());
+                self.facts.run(Subject { function, schedule, regions: &self.regions, votes: &self.votes }, b.present());
                 has_levels = false;
+                if shape == Shape::Quad && has_branches && self.keep_quads_together(function, schedule) {
+                    (in_quads, thorough) = (true, true);
+                }
             }
+            let subject = Subject { function, schedule, regions: &self.regions, votes: &self.votes };
             if thorough && !std::mem::replace(&mut has_levels, true) {
                 self.variation.run(subject, &mut self.facts);
             }
@@ -145,7 +163,7 @@ impl LaneForm {
             let obstacle = if in_group {
                 hazards.find_in_lanes(function, schedule, &self.variation).err()
             } else {
-                derivatives.then(|| self.split_quad(function, schedule)).flatten()
+                in_quads.then(|| self.split_quad(function, schedule)).flatten()
             };
             match obstacle {
                 Some(Misplaced { movable: true, .. }) if in_group && !bounded => {
@@ -165,16 +183,14 @@ impl LaneForm {
                     let setting = taint::Setting { absent, shape, crosses, budget };
                     match self.taint.run(subject, &mut self.facts, &self.variation, setting) {
                         Err(Obstacle(cause, _))
-                            if derivatives
-                                && function[cause].op == Op::Any
-                                && self.votes[cause.index()] == Vote::Own =>
+                            if in_quads && function[cause].op == Op::Any && self.votes[cause.index()] == Vote::Own =>
                         {
                             // One at a time keeps the most branches a lane's own, but there may be many.
                             let causes = if round < ROUNDS / 2 { &[cause][..] } else { &schedule.notable.values };
                             self.vote_by_quads(function, causes);
                             has_facts = false;
                         }
-                        Err(_) if !thorough && !alone => thorough = true,
+                        Err(_) if !thorough && (in_group || in_quads) => thorough = true,
                         outcome => return outcome,
                     }
                 }
@@ -209,6 +225,34 @@ impl LaneForm {
             };
         }
         last.is_some()
+    }
+
+    /// A pixel whose EXEC is empty is no wave that the guest would run: a helper, or one that its quad's vote has led
+    /// into a branch. Where one could be trapped in a loop, no pixel is left alone. Says whether that is so.
+    fn keep_quads_together(&mut self, function: &Function, schedule: &Schedule) -> bool {
+        let values = &schedule.notable.values;
+        let is_led = values.iter().any(|&vote| function[vote].op == Op::Any && self.votes[vote.index()] == Vote::Quad);
+        let needed = is_led || function.block_ids().any(|block| self.may_trap(function, block));
+        for value in values.iter().filter(|_| needed) {
+            if self.votes[value.index()] == Vote::Alone {
+                self.votes[value.index()] = Vote::Own;
+            }
+        }
+        needed
+    }
+
+    /// Whether a block leaves its loop on a lone pixel's vote, and a pixel whose EXEC is empty can go round.
+    fn may_trap(&mut self, function: &Function, block: Block) -> bool {
+        let (Exit::Branch(condition, _), around) = (function[block].exit, self.regions.around[block.index()]) else {
+            return false;
+        };
+        self.regions.of[block.index()].start <= block
+            && votes_in(function, condition).into_iter().any(|vote| {
+                let (mask, repeats) = (function.arg(vote, 0), self.facts.path(Block(around.end.0 - 1)));
+                let parts = function.match_op(mask, Op::BoolAnd).filter(|_| function[mask].block >= around.header);
+                let is_on = |part: Value| self.facts.decide(part, repeats) == Some(true);
+                self.votes[vote.index()] == Vote::Alone && !parts.unwrap_or([mask; 2]).into_iter().any(is_on)
+            })
     }
 
     fn needs_quad(&self, function: &Function, value: Value) -> bool {
@@ -246,14 +290,8 @@ impl LaneForm {
             } else if vote == Vote::Always && region.start <= block {
                 return false;
             }
-            let mut pending = vec![condition];
-            for _ in 0..16 {
-                let Some(value) = pending.pop() else { break };
-                match function[value].op {
-                    Op::Any => changed |= std::mem::replace(&mut self.votes[value.index()], vote) != vote,
-                    Op::BoolNot | Op::BoolAnd | Op::BoolOr | Op::BoolXor => pending.extend(function.args(value)),
-                    _ => {}
-                }
+            for value in votes_in(function, condition) {
+                changed |= std::mem::replace(&mut self.votes[value.index()], vote) != vote;
             }
         }
         changed

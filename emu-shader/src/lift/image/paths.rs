@@ -226,7 +226,10 @@ impl Lifter<'_, '_> {
             (op, _) if op.is(nature::CPU) && depth != 0 => {
                 let mut args: SmallVec<[Value; 4]> = self.b.args(value).into();
                 args.iter_mut().for_each(|arg| *arg = self.after_turn(*arg, turn, depth - 1));
-                if args[..] != *self.b.args(value) {
+                // A number can be undefined, but the handle that a load goes through cannot.
+                if op == Op::ScalarLoad && args[0] == Value::UNDEF {
+                    return Value::UNDEF;
+                } else if args[..] != *self.b.args(value) {
                     return self.b.op_with(op, inst.imm, &args);
                 }
             }

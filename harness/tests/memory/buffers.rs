@@ -177,7 +177,7 @@ pub fn flat(rng: &mut Rng, isa: Isa, op: Op) -> Case {
             segments.into_iter().filter(|&segment| op.has_segment(segment) && (rdna || segment == Segment::Flat)),
         ),
     );
-    let unit = alignment(rng, op).max(if rdna { 1 } else { 4 });
+    let unit = alignment(rng, op);
     let (within, offset) = (
         rng.u32(..16) & !(unit - 1),
         (rng.i32(if segment == Segment::Flat { 0 } else { -16 }..=16) & -(unit as i32)) * i32::from(rdna),

@@ -43,7 +43,8 @@ impl Lifter<'_, '_> {
             self.pointer_place(base, distance, offset)
         };
         let loads = matches!(transfer.action, Action::Load | Action::LoadSigned);
-        (place.unaligned, place.coherent) = (self.isa.is_rdna(), loads && fields.policy.glc);
+        // LLVM makes unaligned flat accesses for GCN too.
+        (place.unaligned, place.coherent) = (true, loads && fields.policy.glc);
         let mut loaded = self.perform(transfer, &[place], data);
         for other in others.into_iter().flatten() {
             let found = self.perform(transfer, &[other], data);

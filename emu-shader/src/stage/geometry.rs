@@ -15,7 +15,7 @@ use super::vertex::{Role, Vertex};
 use super::{Abi, Shape};
 use crate::emit::Emitter;
 use crate::error::{Result, past_limit, unsupported};
-use crate::ir::{Builder, Class, Op, Value};
+use crate::ir::{Builder, Class, Op, Value, nature};
 use crate::job::Job;
 use crate::lift::{Lifter, Reg};
 use crate::translator::Translator;
@@ -125,7 +125,11 @@ pub(super) fn translate(translator: &mut Translator, job: &mut Job<'_>, source: 
     if rings.emitted > MOST_DWORDS {
         return Err(translator.refuse(job, last, past_limit("dwords emitted for one primitive", MOST_DWORDS)));
     }
-    translator.compile(job, program, &mut Geometry { shape, on_chip, step, copy, rings, round: Round::default() })
+    translator.compile(
+        job,
+        program,
+        &mut Geometry { shape, on_chip, step, copy, rings, round: Round::default(), shared_by: None },
+    )
 }
 
 struct Geometry {
@@ -137,6 +141,8 @@ struct Geometry {
     copy: Copy,
     rings: Rings,
     round: Round,
+    /// The invocations of the host that each emit a share of the vertices.
+    shared_by: Option<u32>,
 }
 
 impl Geometry {
@@ -147,9 +153,52 @@ impl Geometry {
         (0..vertices).step_by(32).zip((1..).map(Reg::stage))
     }
 
-    /// Runs the copy shader on each vertex of a stream of the host.
-    fn send(&self, lifter: &mut Lifter<'_, '_>, stream: usize, count: Value) {
+    /// Where one invocation of the host cannot emit all vertices, several run the program and each emits a share.
+    /// Gives the vertices from one share to the next, and those that a share needs of the next to end its primitives.
+    fn shares(&self, lifter: &Lifter<'_, '_>) -> Option<(u32, u32)> {
+        let (room, overlap) = (room(lifter.job, &self.copy.outputs), self.shape.output.vertices() - 1);
+        let step = room.checked_sub(overlap + overlap / 2).filter(|&step| step > 0)?;
+        let is_plain = self.shape.instances == 1 && self.copy.streams.len() == 1 && !has_effects(lifter.b);
+        let most = if overlap == 0 { MOST_INSTANCES * step } else { MOST_VERTICES.min(MOST_INSTANCES * step) };
+        (is_plain && (room + 1..=most).contains(&self.shape.vertices)).then_some((step, overlap))
+    }
+
+    /// The vertex at which a share starts. In a strip of triangles it must be an even one, or they would all turn over.
+    fn start_of_share(&self, lifter: &mut Lifter<'_, '_>, vertex: Value) -> Value {
+        let mut strip = Value::ZERO;
+        for (first, register) in self.cut_words().filter(|_| self.shape.output.vertices() == 3) {
+            let (word, b) = (lifter.b.narrow(lifter.get(register), lifter.b.present()), &mut *lifter.b);
+            let (place, is_later) = (b.sub(vertex, first), b.ult(vertex, first));
+            let place = b.umin(place, 31);
+            let past = b.sub(31, place);
+            let earlier = b.shr(Value::ONES, past);
+            let cuts = b.and(word, earlier);
+            let (is_empty, last) = (b.eq(cuts, 0), b.op(Op::FindMsb, &[cuts]));
+            let unchanged = b.either(is_later, is_empty);
+            strip = b.select(unchanged, strip, last);
+        }
+        let odd = lifter.b.xor(vertex, strip);
+        let odd = lifter.b.and(odd, u32::from(self.shape.output.vertices() == 3));
+        lifter.b.add(vertex, odd)
+    }
+
+    fn send_share(&self, lifter: &mut Lifter<'_, '_>, step: u32, overlap: u32) {
+        let share = lifter.b.built_in(BuiltIn::InvocationId);
+        let first = lifter.b.mul(share, step);
+        let next = lifter.b.add(first, step);
+        let [first, next] = [first, next].map(|vertex| self.start_of_share(lifter, vertex));
+        let (count, b) = (lifter.b.narrow(lifter.get(count_of(0)), lifter.b.present()), &mut *lifter.b);
+        let (count, end) = (b.umin(count, self.shape.vertices), b.add(next, overlap));
+        let end = b.umin(end, count);
+        let end = b.umax(end, first);
+        let count = b.sub(end, first);
+        self.send(lifter, 0, first, count);
+    }
+
+    /// Runs the copy shader on some vertices of a stream of the host.
+    fn send(&self, lifter: &mut Lifter<'_, '_>, stream: usize, first: Value, count: Value) {
         let (present, vertex) = (lifter.b.present(), lifter.b.op(Op::EachVertex, &[count]));
+        let vertex = lifter.b.add(vertex, first);
         let mut cuts = Value::ZERO;
         for (first, register) in self.cut_words() {
             let (word, earlier) = (lifter.b.narrow(lifter.get(register), present), lifter.b.ult(vertex, first));
@@ -165,6 +214,11 @@ impl Geometry {
     }
 }
 
+/// Whether the code so far writes to memory, which must not happen once for each share.
+fn has_effects(b: &Builder) -> bool {
+    b.effects.iter().any(|&effect| b[effect].op.is(nature::GLOBAL))
+}
+
 impl Abi for Geometry {
     fn shape(&self) -> Shape {
         Shape::Single
@@ -173,12 +227,14 @@ impl Abi for Geometry {
     fn launch(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
         (0..self.copy.streams.len()).for_each(|stream| lifter.set(count_of(stream), Value::ZERO));
         self.cut_words().for_each(|(_, register)| lifter.set(register, Value::ZERO));
+        self.shared_by = None;
         self.copy.describe_ring(lifter);
         lifter.rings.lds = (self.on_chip != 0).then_some([Ring::Lds, Ring::Emitted]);
         let sgpr = lifter.load_user_data();
         let inputs = if self.on_chip == 0 { lifter.ring_base(Ring::Exported) } else { Value::ZERO };
         let outputs = if self.on_chip == 3 { Value::ZERO } else { lifter.ring_base(Ring::Emitted) };
         let [primitive, instance] = [BuiltIn::PrimitiveId, BuiltIn::InvocationId].map(|it| lifter.b.built_in(it));
+        let instance = if self.shape.instances == 1 { Value::ZERO } else { instance };
         if lifter.program.merged {
             let group =
                 Group { primitives: lifter.b.constant(1), primitive, instance, step: self.step, ..Group::default() };
@@ -222,6 +278,11 @@ impl Abi for Geometry {
 
     /// A message may come before the stores of its vertex, so the vertices are only sent on now.
     fn end(&mut self, lifter: &mut Lifter<'_, '_>) -> Result {
+        if let Some((step, overlap)) = self.shares(lifter) {
+            self.shared_by = Some(self.shape.vertices.div_ceil(step));
+            self.send_share(lifter, step, overlap);
+            return Ok(());
+        }
         // The most vertices count for all streams together.
         let mut left = lifter.b.constant(self.shape.vertices.min(room(lifter.job, &self.copy.outputs)));
         for stream in 0..self.copy.streams.len() {
@@ -229,13 +290,16 @@ impl Abi for Geometry {
             if count != Value::ZERO {
                 let count = lifter.b.umin(count, left);
                 left = lifter.b.sub(left, count);
-                self.send(lifter, stream, count);
+                self.send(lifter, stream, Value::ZERO, count);
             }
         }
         Ok(())
     }
 
     fn finish(&mut self, b: &mut Builder, job: &mut Job<'_>) -> Result {
+        if self.shared_by.is_some() && has_effects(b) {
+            return Err(unsupported("stores in a geometry shader that emits more than the host's can"));
+        }
         self.rings.resolve(b, job, 0)
     }
 
@@ -254,7 +318,11 @@ impl Abi for Geometry {
     fn declare(&mut self, emitter: &mut Emitter<'_, '_>, main: Id) -> Result<HostStage> {
         self.copy.outputs.declare(emitter);
         self.rings.declare(emitter.spirv);
-        self.shape.declare(emitter, main, &self.copy.outputs, self.shape.vertices)
+        let (instances, vertices) = match self.shared_by {
+            Some(instances) => (instances, room(emitter.job, &self.copy.outputs)),
+            None => (self.shape.instances, self.shape.vertices),
+        };
+        Amplification { instances, ..self.shape }.declare(emitter, main, &self.copy.outputs, vertices)
     }
 }
 

@@ -192,3 +192,25 @@ fn each_known_fault_names_captures_and_tests_that_exist() {
         assert!(!names.is_empty() && names.iter().all(exists), "{row}");
     }
 }
+
+#[test]
+fn invocations_share_the_vertices_that_one_cannot_emit() {
+    let (emulator, mut shared) = (Emulator::validating().unwrap(), 0);
+    for scene in ["fur_shells", "silhouette_adjacency", "tess_geometry_grass", "cube_layered"] {
+        let capture = Capture::load(bundled(&format!("geometry/{scene}.gfx7-aco"))).unwrap();
+        let whole = emulator.run_with(&capture, &Translation::default()).unwrap();
+        for geometry_output_components in [64, 80, 96] {
+            let mut host = emulator.host();
+            host.stage_limits = StageLimits { geometry_output_components, ..host.stage_limits };
+            let outcome =
+                emulator.run_with(&capture, &Translation { host: Some(host), ..Translation::default() }).unwrap();
+            let [own, plain] = [&outcome, &whole].map(|outcome| &outcome.shaders[0]);
+            assert_eq!(own.approximations, plain.approximations, "{scene}");
+            outcome
+                .check(&capture)
+                .unwrap_or_else(|mismatch| panic!("{scene}, {geometry_output_components}: {mismatch}"));
+            shared += usize::from(own.modules.last().unwrap().words != plain.modules.last().unwrap().words);
+        }
+    }
+    assert!(shared >= 6, "{shared}");
+}

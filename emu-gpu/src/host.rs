@@ -87,7 +87,10 @@ pub unsafe fn describe_host(instance: &ash::Instance, physical: vk::PhysicalDevi
                 .max_transform_feedback_buffers
                 .min(feedback.max_transform_feedback_streams)
             {
-                4.. => feedback.max_transform_feedback_buffer_data_stride,
+                4.. => feedback
+                    .max_transform_feedback_buffer_data_stride
+                    .min(feedback.max_transform_feedback_buffer_data_size)
+                    .min(feedback.max_transform_feedback_stream_data_size),
                 _ => 0,
             },
         },

@@ -117,10 +117,8 @@ fn check_stage_limits(
     // Colour targets count as a pixel shader's resources, and its layout serves any number of them.
     let targets = if stages.contains(vk::ShaderStageFlags::FRAGMENT) { COLOR_TARGETS as u32 } else { 0 };
     let [_, sampled, storage_images, uniform, storage] = counts;
-    let written = storage_images + storage + targets;
-    Unsupported::within("resources in a stage", sampled + uniform + written, limits.max_per_stage_resources)?;
-    let outputs = if targets == 0 { u32::MAX } else { limits.max_fragment_combined_output_resources };
-    Unsupported::within("targets, storage images and storage buffers", written, outputs)
+    let resources = sampled + uniform + storage_images + storage + targets;
+    Unsupported::within("resources in a stage", resources, limits.max_per_stage_resources)
 }
 
 /// Fails if the sets of one pipeline have too many descriptors together.
@@ -147,8 +145,7 @@ mod tests {
         let limits = vk::PhysicalDeviceLimits::default()
             .max_per_stage_descriptor_sampled_images(100)
             .max_per_stage_descriptor_storage_buffers(100)
-            .max_per_stage_resources(128)
-            .max_fragment_combined_output_resources(40);
+            .max_per_stage_resources(128);
         let past = |counts, stage| match check_stage_limits(&limits, counts, stage_flag(stage)) {
             Err(Unsupported::Limit { needed, limit, .. }) => Some((needed, limit)),
             _ => None,
@@ -156,6 +153,5 @@ mod tests {
         assert_eq!(past([0, 100, 0, 0, 28], HostStage::Compute), None);
         assert_eq!(past([0, 101, 0, 0, 0], HostStage::Compute), Some((101, 100)));
         assert_eq!(past([0, 100, 0, 0, 28], HostStage::Fragment), Some((136, 128)));
-        assert_eq!(past([0, 0, 0, 0, 33], HostStage::Fragment), Some((41, 40)));
     }
 }

@@ -6,6 +6,7 @@ use crate::WaveForm;
 
 /// The features that are enabled on the device, and its limits. Vulkan 1.3 is taken for granted.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default = "Host::fallback")]
 pub struct Host {
     /// The least and greatest subgroup size that a compute pipeline can be made to run at.
     pub subgroup_sizes: [u32; 2],
@@ -83,6 +84,7 @@ pub struct Host {
 
 /// Limits of the stages before the rasterizer. A component has 32 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default = "Host::fallback_limits")]
 pub struct StageLimits {
     /// The least of the limits on one control point, into and out of the control shader.
     pub patch_components: u32,
@@ -97,6 +99,15 @@ pub struct StageLimits {
 }
 
 impl Host {
+    /// Supplies the fields that a stored host is too old to have. A wrong guess only pre-warms in vain.
+    fn fallback() -> Self {
+        Self::desktop(32)
+    }
+
+    fn fallback_limits() -> StageLimits {
+        Self::fallback().stage_limits
+    }
+
     /// Whether a fused multiply-add is sure to round once.
     pub(crate) fn fuses(&self) -> bool {
         self.fused_multiply_add || self.fusing_hardware

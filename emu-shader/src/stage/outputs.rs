@@ -144,7 +144,9 @@ impl Outputs {
                 if enable & 1 != 0 {
                     let [least, most] = [bounds::MIN_SIZE, bounds::MAX_SIZE].map(|field| point_size(b, field));
                     let raised = b.op(Op::FMax, &[values[0], least]);
-                    values[0] = b.op(Op::FMin, &[raised, most]);
+                    // A maximum of 0 was never written.
+                    let (lowered, unwritten) = (b.op(Op::FMin, &[raised, most]), b.eq(most, 0));
+                    values[0] = b.select(unwritten, raised, lowered);
                 }
             }
             DISTANCES.. => enable &= ((self.distances[0] | self.distances[1]) >> (4 * (target - DISTANCES))) as u8,

@@ -219,6 +219,7 @@ impl<'a> Emitter<'a, '_> {
         self.spirv.op_void(spv::Op::SelectionMerge, &[after, 0]);
         self.spirv.op_void(spv::Op::BranchConditional, &[condition, inside, after]);
         self.spirv.label(inside);
+        self.nesting += 1;
         (before, after)
     }
 
@@ -229,6 +230,7 @@ impl<'a> Emitter<'a, '_> {
             self.spirv.op_void(spv::Op::Branch, &[after]);
         }
         self.spirv.label(after);
+        self.nesting -= 1;
         inside
     }
 

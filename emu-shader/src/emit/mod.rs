@@ -45,6 +45,8 @@ pub(crate) struct Emitter<'a, 'j> {
     buffers: &'a mut Buffers,
     /// The `if` around the masked operations being emitted.
     masked: Option<blocks::Masked>,
+    /// How many ifs and loops are open that the intermediate code does not have. What they hold dominates no block.
+    pub nesting: u32,
     barrier_counts: Option<barriers::Counts>,
     /// The name of the program, if the module carries guest addresses.
     source: Option<Id>,
@@ -86,6 +88,7 @@ impl<'a, 'j> Emitter<'a, 'j> {
             origin: 0,
             buffers,
             masked: None,
+            nesting: 0,
             barrier_counts: None,
             source,
             addresses,

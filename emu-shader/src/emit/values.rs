@@ -147,7 +147,7 @@ impl Emitter<'_, '_> {
             return ids.cast;
         }
         let cast = self.op(spv::Op::Bitcast, class, &[ids.id]);
-        if self.masked.is_none() {
+        if self.nesting == 0 {
             self.buffers.ids[value.index()] = Ids { cast, cast_in: self.buffers.dominators.current(), ..ids };
         }
         cast

@@ -306,7 +306,11 @@ impl Abi for Geometry {
     fn emit(&mut self, emitter: &mut Emitter<'_, '_>, value: Value) -> Result {
         match emitter.function[value].op {
             Op::EachVertex => self.round = open_loop(emitter, value),
-            Op::NextVertex => close_loop(emitter.spirv, self.round, emitter.function[value].imm),
+            Op::NextVertex => close_loop(
+                emitter,
+                self.round,
+                Some(emitter.function[value].imm).filter(|_| self.copy.streams.len() > 1),
+            ),
             Op::EndStrip => emitter.spirv.op_void(spv::Op::EndPrimitive, &[]),
             Op::Output => self.copy.outputs.emit(emitter, value),
             Op::Input => emitter.emit_input(value)?,
@@ -347,17 +351,20 @@ fn open_loop(emitter: &mut Emitter<'_, '_>, value: Value) -> Round {
     spirv.op_void(spv::Op::LoopMerge, &[after, last, 0]);
     spirv.op_void(spv::Op::BranchConditional, &[goes_on, body, after]);
     spirv.label(body);
+    emitter.nesting += 1;
     emitter.define(value, vertex, Class::U);
     Round { header, last, after, vertex, next }
 }
 
-fn close_loop(spirv: &mut emu_spirv::Builder, Round { header, last, after, vertex, next }: Round, stream: u32) {
+fn close_loop(emitter: &mut Emitter<'_, '_>, Round { header, last, after, vertex, next }: Round, stream: Option<u32>) {
+    emitter.nesting -= 1;
+    let spirv = &mut *emitter.spirv;
     let (uint, one) = (spirv.u32(), spirv.const_u32(1));
-    if stream == 0 {
-        spirv.op_void(spv::Op::EmitVertex, &[]);
-    } else {
+    if let Some(stream) = stream {
         let stream = spirv.const_u32(stream);
         spirv.emit_stream_vertex(stream);
+    } else {
+        spirv.op_void(spv::Op::EmitVertex, &[]);
     }
     spirv.op_void(spv::Op::Branch, &[last]);
     spirv.label(last);

@@ -74,8 +74,6 @@ pub(super) struct Site {
 #[derive(Default)]
 pub(super) struct Known {
     entries: [Entry; 32],
-    /// The code being written is inside an `if` of the access itself.
-    pub nested: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -99,7 +97,7 @@ impl Emitter<'_, '_> {
             return Ok(entry.id);
         }
         let id = make(self)?;
-        let block = (self.masked.is_none() && !self.memory.known.nested).then(|| self.buffers.dominators.current());
+        let block = (self.nesting == 0).then(|| self.buffers.dominators.current());
         self.memory.known.entries[place] = Entry { key, id, label, block };
         Ok(id)
     }
@@ -220,9 +218,7 @@ impl Emitter<'_, '_> {
     ) -> Option<Id> {
         let Some(condition) = condition else { return body(self) };
         let (before, after) = self.begin_if(condition);
-        let nested = std::mem::replace(&mut self.memory.known.nested, true);
         let result = body(self);
-        self.memory.known.nested = nested;
         let inside = self.end_if(after);
         result.map(|result| {
             let fallback = fallback.unwrap_or_else(|| self.spirv.const_null(self.spirv.type_of(result)));

@@ -66,7 +66,7 @@ pub(crate) struct Lifter<'a, 'j> {
     found_code: bool,
     written: memory::Written,
     /// The low address of each V# that is bound as an entry of a table.
-    entries: Vec<Value>,
+    entries: Vec<(Value, memory::Usage)>,
     /// The pointers that loops are taken to advance, each with the instruction that uses it.
     advancing: Vec<(u32, [Value; 2])>,
     handles: memory::Handles,

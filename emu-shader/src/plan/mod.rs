@@ -77,6 +77,11 @@ pub(crate) enum Step {
         written: u8,
         ranges: Box<[([Slot; 2], Slot)]>,
     },
+    /// Whether nothing is mapped at an address.
+    Unmapped {
+        to: Slot,
+        address: [Slot; 2],
+    },
     /// The class of the T# or S# that begins with these dwords.
     Classify {
         to: Slot,
@@ -190,6 +195,7 @@ impl Step {
             Self::Register { to, .. }
             | Self::Compute { to, .. }
             | Self::Classify { to, .. }
+            | Self::Unmapped { to, .. }
             | Self::Overlap { to, .. } => (to, 1),
             Self::Address { to, .. } => (to, 2),
             Self::Read { to, count, .. } => (to, count.into()),
@@ -216,6 +222,9 @@ impl Step {
             }
             Self::Overlap { to, written, ref ranges } => {
                 slots[usize::from(to.0)] = overlap(ranges.split_at(written.into()), slots).into();
+            }
+            Self::Unmapped { to, address } => {
+                slots[usize::from(to.0)] = (guest.memory.mapped_len(Slot::address(address, slots)) == 0).into();
             }
             Self::Survey { to, ref survey } => return survey.run(guest, slots, to),
             Self::Read { to, count, address, offset, size } => {

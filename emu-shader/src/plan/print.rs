@@ -45,6 +45,9 @@ impl fmt::Display for Plan {
                     let (written, read) = lows.split_at(written.into());
                     writeln!(f, "  ${} = overlap of buffers at {} with {}", to.0, written.join(", "), read.join(", "))?;
                 }
+                Step::Unmapped { to, address: [low, high] } => {
+                    writeln!(f, "  ${} = whether ${}:${} is unmapped", to.0, high.0, low.0)?;
+                }
                 Step::Survey { to, ref survey } => {
                     let [low, high] = survey.address.map(|slot| slot.0);
                     writeln!(f, "  ${} = survey of ${high}:${low}, every {} bytes", to.0, survey.stride)?;

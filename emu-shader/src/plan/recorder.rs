@@ -138,13 +138,23 @@ impl Recorder {
 
     /// Whether the first `written` ranges lie apart from all others. The code may depend on that if they do.
     pub fn guard_if_apart(&mut self, guest: &Guest<'_>, written: u8, ranges: Box<[([Slot; 2], Slot)]>) -> Result<bool> {
+        self.guard_if_false(guest, |to| Step::Overlap { to, written, ranges })
+    }
+
+    /// Whether memory is mapped at an address. The code may depend on that if it is.
+    pub fn guard_if_mapped(&mut self, guest: &Guest<'_>, address: [Slot; 2]) -> Result<bool> {
+        let asks = |step: &Step| matches!(step, Step::Unmapped { address: asked, .. } if *asked == address);
+        Ok(self.plan.steps.iter().any(asks) || self.guard_if_false(guest, |to| Step::Unmapped { to, address })?)
+    }
+
+    fn guard_if_false(&mut self, guest: &Guest<'_>, question: impl FnOnce(Slot) -> Step) -> Result<bool> {
         let to = Slot(self.results.len() as u16);
-        self.append(guest, Some(Step::Overlap { to, written, ranges }), 1, 0)?;
-        let apart = self.guard_if_zero(to, 1);
-        if !apart {
+        self.append(guest, Some(question(to)), 1, 0)?;
+        let is_false = self.guard_if_zero(to, 1);
+        if !is_false {
             self.plan.steps.pop();
         }
-        Ok(apart)
+        Ok(is_false)
     }
 
     /// A new slot that holds a number.

@@ -129,15 +129,15 @@ fn a_table_in_a_buffer_ends_with_its_descriptor() {
 
 #[test]
 fn a_loop_steps_through_a_table() {
-    for isa in BOTH {
-        let mut kernel = Kernel::new(isa);
-        let entries = [1, 2, 4].map(|value| plain(&mut kernel, value)).concat();
+    for (isa, padding) in BOTH.into_iter().flat_map(|isa| [(isa, 0), (isa, 2)]) {
+        let (mut kernel, step) = (Kernel::new(isa), 32 + 4 * padding);
+        let entries = [1, 2, 4].map(|value| [&plain(&mut kernel, value)[..], &[0; 2][..padding]].concat()).concat();
         let first = kernel.entry(&entries);
         kernel.input(4, |_| [0; 4]);
         kernel.code(&format!(
             "s_mov_b32 s7, {first} | again: | s_load_dwordx8 s[8:15], s[4:5], s7 | {LOAD} | v_or_b32 v7, v7, v8
-             s_add_u32 s7, s7, 32 | s_cmp_lt_u32 s7, {} | s_cbranch_scc1 again",
-            first + 96
+             s_add_u32 s7, s7, {step} | s_cmp_lt_u32 s7, {} | s_cbranch_scc1 again",
+            first + 3 * step
         ));
         kernel.expect(7, |_| [7]);
     }

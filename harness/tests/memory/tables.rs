@@ -130,17 +130,17 @@ fn a_waterfall_may_overwrite_its_index_only_in_lanes_that_are_done() {
 
 #[test]
 fn a_pointer_is_bound_while_a_loop_only_advances_it() {
-    let steps = [(4, 0, true), (-4, -1, false), (4, 1, false)];
+    // The high half of the address changes on the way. The last pointer starts before its mapping.
+    let steps = [(1016, 4, 0, true), (1032, -4, -1, false), (1016, 4, 1, false), (-4, 4, 0, true)];
     let cases = [Isa::Gfx7, Isa::Ps5].into_iter().flat_map(|isa| steps.map(|step| (isa, step)));
-    check_all(cases.map(|(isa, (step, upper, bound))| {
+    check_all(cases.map(|(isa, (start, step, upper, bound))| {
         let mut case = with_table(isa, 1, 0);
-        // The high half of the address changes on the way.
-        let start = WINDOWS + if step < 0 { 1032 } else { 1016 };
+        let start = WINDOWS.wrapping_add_signed(start);
         case.set_scalar(POINTER, start as u32);
         case.set_scalar(POINTER_HIGH, (start >> 32) as u32);
         case.code.extend([
             move_scalar(INDEX, 0),
-            scalar_memory(Op::s_load_dword, SPARE, &[POINTER], 0, false),
+            scalar_memory(Op::s_load_dword, SPARE, &[POINTER], 4, false),
             plain(Op::v_xor_b32, DATA, &[SPARE, DATA]),
             scalar(Op::s_add_u32, POINTER, &[POINTER, Int(step)], 0),
             scalar(Op::s_addc_u32, POINTER_HIGH, &[POINTER_HIGH, Int(upper)], 0),
@@ -149,5 +149,39 @@ fn a_pointer_is_bound_while_a_loop_only_advances_it() {
             jump_back(Op::s_cbranch_scc1, 8 + u16::from(isa.is_rdna())),
         ]);
         (isa, case, bound)
+    }));
+}
+
+#[test]
+fn the_first_lane_of_an_empty_mask_keeps_its_old_index() {
+    let mut case = with_table(Isa::Ps5, 1, 0);
+    case.registers[0][0] = 16 * 11;
+    case.code.extend([
+        scalar(Op::s_mov_b32, WAITING, &[EXEC], 0),
+        plain(Op::v_cmpx_eq_u32, Operand::None, &[Int(3), Vgpr(5)]),
+        vector(Op::v_and_b32, ADDRESS, 16, ADDRESS),
+        plain(Op::v_readfirstlane_b32, INDEX, &[ADDRESS]),
+        scalar(Op::s_mov_b32, EXEC, &[WAITING], 0),
+    ]);
+    case.code.extend(access(Op::buffer_load_dword, DATA));
+    check_all([(Isa::Ps5, case, false)]);
+}
+
+#[test]
+fn an_entry_that_the_shader_stores_to_is_read_by_the_shader() {
+    check_all([(TABLE_AT as u32, false), (TABLE_AT as u32 - 512, true)].map(|(target, bound)| {
+        let mut case = with_table(Isa::Ps5, 1, 0);
+        case.descriptor = [0, 0, target + 4, raw_word(Isa::Ps5)];
+        let fields = Fields::Buffer(Buffer::default());
+        case.code.extend([
+            Inst { literal: WINDOWS as u32 + 512, ..plain(Op::v_mov_b32, Vgpr(6), &[Literal]) },
+            move_scalar(SPARE, target),
+            Inst::new(Op::buffer_store_dword, Operand::None, &[Operand::None, DESCRIPTOR, SPARE, Vgpr(6)], fields),
+            scalar(Op::s_barrier, Operand::None, &[], 0),
+            scalar_memory(Op::s_dcache_inv, Operand::None, &[], 0, false),
+            move_scalar(INDEX, 0),
+        ]);
+        case.code.extend(access(Op::buffer_load_dword, DATA));
+        (Isa::Ps5, case, bound)
     }));
 }

@@ -49,6 +49,10 @@ pub(crate) struct Notes {
     pub(super) unproved: FxHashSet<u32>,
     /// The same for those whose pointer a loop does more to than advance it.
     pub(in crate::lift) wandering: FxHashSet<u32>,
+    /// The phis of loops in the place of a table's entry, by instruction and length of descriptor.
+    pub(super) stepping: Vec<((u32, usize), Value)>,
+    /// What their steps are a multiple of, which outlasts a restart.
+    pub(super) steps: FxHashMap<(u32, usize), u32>,
 }
 
 impl Notes {
@@ -60,12 +64,14 @@ impl Notes {
         self.fetched.clear();
         self.unfinished.clear();
         self.claims.clear();
+        self.stepping.clear();
         if !same_code {
             self.has_stores = None;
             self.reached.clear();
             self.recipes.clear();
             self.unproved.clear();
             self.wandering.clear();
+            self.steps.clear();
         }
     }
 }

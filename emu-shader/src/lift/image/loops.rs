@@ -102,6 +102,7 @@ impl Lifter<'_, '_> {
         }
         self.check_claims();
         self.check_advancing();
+        self.learn_steps();
         Ok(())
     }
 }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::Lifter;
 use super::descriptor::{Descriptor, Descriptors};
-use super::waterfall::Claim;
+use super::waterfall::{Claim, on_every_way};
 use crate::error::{Result, host_lacks, past_limit};
 use crate::ir::{Access, Builder, Merge, Op, Value, gcd};
 use crate::lift::memory::WRAPPED;
@@ -83,7 +83,9 @@ impl Lifter<'_, '_> {
             }
         }
         let Some(Place { base, size, offset, constant }) = entry else { return Ok(None) };
-        let [low, high, within] = [base[0], base[1], offset].map(|value| self.as_sum(value, SUM_DEPTH));
+        let user = (self.b.origin, dwords.len());
+        let [low, within] = [base[0], offset].map(|value| self.as_sum(value, Some(user), SUM_DEPTH));
+        let high = self.as_sum(base[1], None, SUM_DEPTH);
         if !self.b.is_planned(size) || !self.b.is_planned(base[0]) && self.b.as_const(low.fixed).is_some() {
             return Ok(None);
         }
@@ -150,7 +152,7 @@ impl Lifter<'_, '_> {
         Some(Place { base: [low, high], size, offset, constant: constant.wrapping_add(added) })
     }
 
-    fn as_sum(&mut self, value: Value, depth: u32) -> Sum {
+    fn as_sum(&mut self, value: Value, user: Option<(u32, usize)>, depth: u32) -> Sum {
         let inst = self.b[value];
         let step = 1u32.checked_shl(self.b.possible_bits(value).trailing_zeros()).unwrap_or(0);
         let opaque = Sum { fixed: Value::ZERO, step, falls: false };
@@ -162,20 +164,20 @@ impl Lifter<'_, '_> {
             (Op::Add | Op::Sub | Op::Or, _)
                 if inst.op != Op::Or || self.b.possible_bits(a) & self.b.possible_bits(b) == 0 =>
             {
-                let (a, b, subtracts) = (self.as_sum(a, depth), self.as_sum(b, depth), inst.op == Op::Sub);
+                let (a, b, subtracts) = (self.as_sum(a, user, depth), self.as_sum(b, user, depth), inst.op == Op::Sub);
                 let fixed = self.b.op(if subtracts { Op::Sub } else { Op::Add }, &[a.fixed, b.fixed]);
                 Sum { fixed, step: gcd(a.step, b.step), falls: a.falls || b.falls || subtracts && b.step != 0 }
             }
             // An index counts from 0, whatever is added to it before it is scaled.
             (Op::Shl | Op::Mul, Some(number)) => {
                 let factor = if inst.op == Op::Shl { 1u32.wrapping_shl(number) as i32 } else { number as i32 };
-                let inner = self.as_sum(a, depth);
+                let inner = self.as_sum(a, user.filter(|_| factor.unsigned_abs() < ASSUMED_STRIDE), depth);
                 let scale =
                     if inner.fixed == Value::ZERO && factor.unsigned_abs() < ASSUMED_STRIDE { inner.step } else { 1 };
                 Sum { step: factor.unsigned_abs().saturating_mul(scale), falls: factor < 0, ..opaque }
             }
             (Op::And, Some(0xffff_fffc | 0xffff)) => {
-                let inner = self.as_sum(a, depth);
+                let inner = self.as_sum(a, user, depth);
                 Sum { fixed: self.b.and(inner.fixed, b), ..inner }
             }
             (Op::ReadFirst, _) => {
@@ -183,19 +185,41 @@ impl Lifter<'_, '_> {
                 // A waterfall's mask is not yet known to stay within the one that wrote the pointer.
                 if let Some([_, written, _]) = self.b.match_op(lane, Op::Select)
                     && !self.job.images.unproved.contains(&inst.origin)
-                    && let sum = self.as_sum(written, depth)
+                    && let sum = self.as_sum(written, user, depth)
                     && self.b.as_const(sum.fixed).is_none()
                 {
                     self.job.images.claims.push(Claim { read: value, write: lane });
                     return sum;
                 }
-                self.as_sum(lane, depth)
+                self.as_sum(lane, user, depth)
             }
-            // The step of a loop is not known before its end.
             (Op::Phi, _) if matches!(self.b[inst.block].merge, Merge::Loop(_)) => {
-                Sum { step: 1, ..self.as_sum(a, depth) }
+                let (entering, notes) = (self.as_sum(a, user, depth), &mut self.job.images);
+                // The step of a loop is not known before its end.
+                let step = user.and_then(|user| notes.steps.get(&user).copied());
+                notes.stepping.extend(user.filter(|_| step.is_none()).map(|user| (user, value)));
+                Sum { step: gcd(step.unwrap_or(1), entering.step), ..entering }
             }
             _ => opaque,
+        }
+    }
+
+    /// Has lifting start over with the steps that loops take through tables, where those are constants.
+    pub(super) fn learn_steps(&mut self) {
+        for (user, phi) in std::mem::take(&mut self.job.images.stepping) {
+            let (step, returning) = (self.job.images.steps.entry(user).or_insert(0), self.b.arg(phi, 1));
+            let advances = on_every_way(self.b, [returning; 2], |b, [next, _]| match b.match_const(next, Op::Add) {
+                Some((before, added)) if before == phi && (added as i32) > 0 => {
+                    *step = gcd(*step, added);
+                    true
+                }
+                _ => next == phi,
+            });
+            if advances {
+                self.deferred = Some(user.0);
+            } else {
+                *step = 1;
+            }
         }
     }
 

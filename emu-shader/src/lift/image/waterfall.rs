@@ -28,6 +28,9 @@ impl Lifter<'_, '_> {
         read: Value,
         find: impl FnOnce(&mut Self, Value) -> Option<T>,
     ) -> Option<T> {
+        if !self.reads_active_lane(read) {
+            return find(self, self.b.arg(read, 1));
+        }
         let (mask, b) = (self.b.arg(read, 0), &mut *self.b);
         let lane = b.narrow(b.arg(read, 1), mask);
         let header = b[lane].block;
@@ -43,6 +46,12 @@ impl Lifter<'_, '_> {
             }
             _ => find(self, lane),
         }
+    }
+
+    /// Whether a `ReadFirst` has a lane in its mask whenever this instruction has one. With none, it reads lane 0.
+    fn reads_active_lane(&mut self, read: Value) -> bool {
+        let mask = self.b.arg(read, 0);
+        self.b.within(self.active, mask) || self.b.within(self.b.launched(), mask)
     }
 
     /// Has lifting start over without the claims that cannot be proved.

@@ -4,6 +4,7 @@ use emu_guest::{BufferDescriptor as Descriptor, Format, Select};
 use emu_isa::{Buffer, Family, Op as Guest};
 use smallvec::smallvec;
 
+use super::Usage;
 use super::descriptor::{Extent, Operands, Places};
 use super::format::Element;
 use super::place::{Place, Space};
@@ -55,18 +56,26 @@ impl Lifter<'_, '_> {
             }
             _ => {}
         }
-        let active = self.active;
-        for (when, descriptor) in self.buffer_descriptors(self.inst.src[1])? {
+        let (active, number) = (self.active, self.opcode());
+        let components = Components::of_opcode(self.inst.op.family(), number);
+        let usage = if components.is_some() { Usage::Formatted } else { Usage::Raw };
+        for (when, descriptor) in self.buffer_descriptors(self.inst.src[1], usage)? {
             self.active = self.b.both(active, when);
-            self.buffer_access(fields, descriptor)?;
+            self.buffer_access(fields, descriptor, number, components)?;
         }
         self.active = active;
         Ok(())
     }
 
-    fn buffer_access(&mut self, fields: Buffer, descriptor: [Value; 4]) -> Result {
-        let (operands, number) = (self.buffer_operands(fields, descriptor), self.opcode());
-        let written = match Components::of_opcode(self.inst.op.family(), number) {
+    fn buffer_access(
+        &mut self,
+        fields: Buffer,
+        descriptor: [Value; 4],
+        number: u16,
+        components: Option<Components>,
+    ) -> Result {
+        let operands = self.buffer_operands(fields, descriptor);
+        let written = match components {
             Some(components) => self.formatted(fields, &operands, components)?,
             None => {
                 let transfer = Transfer::of_vector_opcode(number).ok_or_else(|| unsupported("this instruction"))?;

@@ -4,6 +4,7 @@ use emu_guest::{BufferDescriptor as Descriptor, reg};
 use emu_isa::{Buffer, Operand, Type};
 use smallvec::{SmallVec, smallvec};
 
+use super::Usage;
 use super::place::{Place, Space};
 use crate::error::{ErrorKind, Result, unsupported};
 use crate::ir::{Op, Value};
@@ -64,13 +65,13 @@ pub(super) struct Extent {
 impl Lifter<'_, '_> {
     /// The V#s that an operand may hold, each with the lanes in which it does.
     #[inline]
-    pub(super) fn buffer_descriptors(&mut self, operand: Operand) -> Result<Candidates> {
+    pub(super) fn buffer_descriptors(&mut self, operand: Operand, usage: Usage) -> Result<Candidates> {
         let words = [0, 1, 2, 3].map(|index| self.dword(operand, index));
         let mut candidates = Candidates::from_buf([(Value::TRUE, words)]);
         if !words.iter().all(|&word| self.b.is_planned(word)) {
             self.wait_for_loops(&words)?;
             let by_path = self.buffers_by_path(words).map(Candidates::from_vec);
-            candidates = by_path.or_else(|| self.buffers_by_index(words)).unwrap_or(candidates);
+            candidates = by_path.or_else(|| self.buffers_by_index(words, usage)).unwrap_or(candidates);
         }
         for word in candidates.iter_mut().flat_map(|(_, words)| words) {
             if self.b.is_planned(*word)

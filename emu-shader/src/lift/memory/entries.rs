@@ -9,7 +9,7 @@ use crate::lift::Lifter;
 
 /// The most entries of one table. Every access is made to each of them.
 const MOST_ENTRIES: u32 = 8;
-/// The most entries of all of a program's tables, which leaves a host's bindings for its other buffers.
+/// The most bindings for all of a program's tables, which leaves some of a host's for its other buffers.
 const MOST_BOUND: usize = 24;
 /// How many operations may lie between an index and a V#.
 const DEPTH: u32 = 12;
@@ -17,6 +17,14 @@ const DEPTH: u32 = 12;
 const MOST_STEPS: u32 = 64;
 /// How far a remainder's terms are followed.
 const TERM_DEPTH: u32 = 4;
+
+/// The ways of using a V#, each of which may take a binding of its own.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::lift) enum Usage {
+    Scalar,
+    Raw,
+    Formatted,
+}
 
 /// A value that the shader computes, and planned values of which it is sure to equal one.
 struct Index {
@@ -30,7 +38,7 @@ type Terms = SmallVec<[(Value, u32); 4]>;
 impl Lifter<'_, '_> {
     /// The entries that a V# can be, each with when it is, if they are few and the CPU can read them.
     #[cold]
-    pub(super) fn buffers_by_index(&mut self, words: [Value; 4]) -> Option<Candidates> {
+    pub(super) fn buffers_by_index(&mut self, words: [Value; 4], usage: Usage) -> Option<Candidates> {
         let unknown = words.into_iter().find(|&word| !self.b.is_planned(word))?;
         let Index { key, values } = self.index_behind(unknown, DEPTH)?;
         let mut entries = Candidates::new();
@@ -41,8 +49,8 @@ impl Lifter<'_, '_> {
             }
             entries.push((value, entry));
         }
-        let unbound = entries.iter().map(|(_, entry)| entry[0]).filter(|low| !self.entries.contains(low));
-        let unbound = SmallVec::<[Value; MOST_ENTRIES as usize]>::from_iter(unbound);
+        let unbound = entries.iter().map(|(_, entry)| (entry[0], usage)).filter(|it| !self.entries.contains(it));
+        let unbound = SmallVec::<[_; MOST_ENTRIES as usize]>::from_iter(unbound);
         if self.entries.len() + unbound.len() > MOST_BOUND || !self.are_worth_binding(&entries)? {
             return None;
         }

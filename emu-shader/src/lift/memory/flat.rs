@@ -88,7 +88,18 @@ impl Lifter<'_, '_> {
                 pointer[0] = self.b.op(Op::OnGpu, &[pointer[0]]);
             }
         }
+        if offset != 0 && self.starts_unmapped(pointer) {
+            let first = self.b.constant(std::mem::take(&mut offset));
+            pointer = self.b.add64(pointer, [first, Value::ZERO]);
+        }
         Place::new(Space::Global(self.b.op(Op::Buffer, &[pointer[0], pointer[1], Value::ONES])), distance, offset)
+    }
+
+    /// Whether a binding cannot start at this pointer, which compilers may leave an instruction's offset before its array.
+    pub(super) fn starts_unmapped(&mut self, [low, high]: [Value; 2]) -> bool {
+        let mut slot = |half| self.b.is_planned(half).then(|| self.job.slot(self.b, half).ok()).flatten();
+        let (Some(low), Some(high)) = (slot(low), slot(high)) else { return false };
+        matches!(self.job.recorder.guard_if_mapped(&self.job.guest, [low, high]), Ok(false))
     }
 
     /// A pointer that the CPU cannot compute, as one that it can and an unsigned distance from that.

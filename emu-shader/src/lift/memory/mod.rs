@@ -10,14 +10,16 @@ mod lds;
 mod place;
 mod scalar;
 mod transfer;
+mod written;
 
 use emu_isa::{Fields, Operand, Type};
-use smallvec::SmallVec;
 
+pub(super) use self::entries::Usage;
 pub(super) use self::format::Element;
 pub(crate) use self::format::ROUNDER;
 pub(super) use self::place::WRAPPED;
 pub(crate) use self::place::{Place, Space};
+pub(super) use self::written::Written;
 use super::Lifter;
 use crate::error::{Result, unsupported};
 use crate::ir::Value;
@@ -28,15 +30,6 @@ const PRIVATE_APERTURE: u32 = 0x2000_0000;
 
 /// The handles of recent V#s, by their address, number of records and stride.
 pub(super) type Handles = [([Value; 3], u32, Value); 8];
-
-/// What earlier instructions have done to the memory that scalar loads see.
-#[derive(Default)]
-pub(super) struct Written {
-    /// The low address of each buffer that was stored to.
-    bases: SmallVec<[Value; 8]>,
-    /// The scalar cache was written to or emptied, so it may show those stores.
-    visible: bool,
-}
 
 impl Lifter<'_, '_> {
     pub(super) fn memory(&mut self) -> Result {

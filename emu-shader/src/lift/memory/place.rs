@@ -130,12 +130,8 @@ impl Lifter<'_, '_> {
         let mut args = [self.b.both(mask, place.valid); 7];
         let (op, first) = match place.space {
             Space::Global(handle) => {
-                if let Some([base]) = self.b.match_op(handle, Op::Buffer)
-                    && self.b.is_planned(base)
-                    && !self.written.bases.contains(&base)
-                {
-                    self.written.bases.push(base);
-                }
+                let Access { offset, bytes, .. } = Access::decode(access.1);
+                self.note_buffer_store(handle, self.b.possible_bits(access.0).saturating_add(offset + bytes));
                 args[1] = handle;
                 (ops[0], 2)
             }

@@ -3,6 +3,7 @@
 use emu_guest::BufferDescriptor as Descriptor;
 use emu_isa::{Op as Guest, Operand, ScalarMemory, Type};
 
+use super::Usage;
 use super::place::{Place, Space};
 use super::transfer::{Action, Transfer};
 use crate::error::{Result, unsupported};
@@ -56,7 +57,7 @@ impl Lifter<'_, '_> {
             self.scalar_transfer(transfer, Place { coherent: fields.policy.glc, ..place }, data, results);
         } else {
             let offset = self.b.add(register, fields.offset as u32);
-            for (valid, words) in self.buffer_descriptors(base)? {
+            for (valid, words) in self.buffer_descriptors(base, Usage::Scalar)? {
                 let place = Place::new(Space::Global(self.scalar_buffer(words)?), offset, 0);
                 self.scalar_transfer(transfer, Place { valid, coherent: fields.policy.glc, ..place }, data, results);
             }
@@ -79,18 +80,21 @@ impl Lifter<'_, '_> {
 
     fn scalar_pointer(&mut self, base: Operand, register: Value, immediate: i64) -> Result<Place> {
         let mut pointer = self.read_pair(base, Type::B64);
-        let mut offset = self.b.constant(immediate as u32);
+        let (mut fixed, mut distance) = (self.b.constant(immediate as u32), Value::ZERO);
         if immediate < 0 {
-            (pointer, offset) = (self.b.add64(pointer, [offset, Value::ONES]), Value::ZERO);
+            (pointer, fixed) = (self.b.add64(pointer, [fixed, Value::ONES]), Value::ZERO);
         }
-        offset = self.add_offsets(register, offset);
         if !pointer.iter().all(|&half| self.b.is_planned(half)) {
             self.wait_for_loops(&pointer)?;
             let split = self.split_pointer(pointer).or_else(|| self.split_signed(pointer));
-            if let Some((base, distance)) = split.or_else(|| self.split_advancing(pointer)) {
-                (pointer, offset) = (base, self.add_offsets(distance, offset));
-            }
+            (pointer, distance) = split.or_else(|| self.split_advancing(pointer)).unwrap_or((pointer, distance));
         }
+        let varies = distance != Value::ZERO || !self.b.is_planned(register);
+        if varies && fixed != Value::ZERO && self.starts_unmapped(pointer) {
+            (pointer, fixed) = (self.b.add64(pointer, [fixed, Value::ZERO]), Value::ZERO);
+        }
+        let offset = self.add_offsets(register, fixed);
+        let offset = self.add_offsets(distance, offset);
         Ok(Place::new(Space::Global(self.b.op(Op::Buffer, &[pointer[0], pointer[1], Value::ONES])), offset, 0))
     }
 
@@ -130,8 +134,8 @@ impl Lifter<'_, '_> {
     /// A load that may see this draw's own stores is like a vector one. Any other is the same all through the draw.
     fn scalar_load(&mut self, place: Place, dwords: &mut [Value]) {
         let Space::Global(handle) = place.space else { return };
-        let is_written =
-            (place.coherent || self.written.visible) && self.written.bases.contains(&self.b.arg(handle, 0));
+        let is_written = (place.coherent || self.written.visible)
+            && self.may_be_written(handle, place.address, 4 * dwords.len() as u32);
         if is_written || place.coherent && dwords.len() < 4 {
             for (offset, part) in (0..).step_by(16).zip(dwords.chunks_mut(4)) {
                 let loaded = self.load(&Place { offset, coherent: true, ..place }, 4 * part.len() as u32);

@@ -68,6 +68,7 @@ pub unsafe fn describe_host(instance: &ash::Instance, physical: vk::PhysicalDevi
         float_controls2: features.float_controls2,
         maximal_reconvergence: features.maximal_reconvergence,
         subgroup_barriers: v12.driver_id != vk::DriverId::MESA_LLVMPIPE,
+        subgroup_arithmetic: v11.subgroup_supported_operations.contains(vk::SubgroupFeatureFlags::ARITHMETIC),
         helpers_finish_loops: v12.driver_id != vk::DriverId::MESA_LLVMPIPE,
         guard_band: v12.driver_id != vk::DriverId::MESA_LLVMPIPE,
         barycentrics: features.barycentrics,

@@ -70,6 +70,8 @@ pub struct Host {
     pub maximal_reconvergence: bool,
     /// A barrier can wait for one subgroup alone. Lavapipe's wait for the workgroup, but its subgroups run in step.
     pub subgroup_barriers: bool,
+    /// `VK_SUBGROUP_FEATURE_ARITHMETIC_BIT`.
+    pub subgroup_arithmetic: bool,
     /// A triangle that leaves the viewport stays whole. Lavapipe cuts it up, which makes helper pixels inside it.
     pub guard_band: bool,
     /// A helper pixel runs a loop to its end. On lavapipe it leaves with the last live pixel.
@@ -147,6 +149,7 @@ impl Host {
             float_controls2: true,
             maximal_reconvergence: true,
             subgroup_barriers: true,
+            subgroup_arithmetic: true,
             guard_band: true,
             helpers_finish_loops: true,
             barycentrics: true,

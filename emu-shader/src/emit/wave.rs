@@ -7,7 +7,7 @@ use emu_spirv::spv::{self, BuiltIn, Scope, StorageClass};
 use super::Emitter;
 use crate::WaveForm;
 use crate::error::{Result, unsupported};
-use crate::ir::{Class, Op, Value};
+use crate::ir::{Class, Op, Reduction, Value};
 use crate::stage::Shape;
 
 /// The third side of a workgroup that every host allows. A deeper one is laid out along the second.
@@ -136,6 +136,11 @@ impl Emitter<'_, '_> {
                 };
                 let operands = [self.id(args[0], class), self.uint(args[1])];
                 self.in_subgroup(opcode, ty, &operands)
+            }
+            Op::HostReduce | Op::HostScan => {
+                let Reduction { combiner, lanes } = Reduction::decode(inst.imm);
+                let operands = [lanes as u32, self.uint(args[0])];
+                self.in_subgroup(combiner.in_subgroup(), ty, &operands)
             }
             op => return Err(unsupported(format!("{op:?} in this wave form"))),
         };

@@ -37,6 +37,7 @@ struct Node {
 
 /// The steps that one operation may take. It bounds the time and the depth of recursion, whatever the guest does.
 const FUEL: u32 = 600;
+const QUANTIFIED_DEPTH: u32 = 24;
 const MEMO: usize = 128;
 
 /// Recent conjunctions, each after its operands.
@@ -106,19 +107,21 @@ impl Bdds {
     }
 
     /// What holds for some value of each variable that is `chosen`. Variables below `oldest` are not chosen.
+    /// It may hold in more cases: what lies deep in a long chain of conditions is forgotten.
     pub fn exists(&mut self, function: Bdd, oldest: u32, chosen: &impl Fn(u32) -> bool) -> Option<Bdd> {
         self.fuel = FUEL;
-        self.quantify(function, oldest, chosen)
+        self.quantify(function, oldest, QUANTIFIED_DEPTH, chosen)
     }
 
-    fn quantify(&mut self, function: Bdd, oldest: u32, chosen: &impl Fn(u32) -> bool) -> Option<Bdd> {
+    fn quantify(&mut self, function: Bdd, oldest: u32, depth: u32, chosen: &impl Fn(u32) -> bool) -> Option<Bdd> {
         let variable = self.top(function);
         if variable < oldest.max(1) {
             return Some(function);
         }
+        let Some(depth) = depth.checked_sub(1) else { return Some(Bdd::TRUE) };
         self.fuel = self.fuel.checked_sub(1)?;
         let (set, clear) = self.split(function, variable);
-        let (set, clear) = (self.quantify(set, oldest, chosen)?, self.quantify(clear, oldest, chosen)?);
+        let (set, clear) = (self.quantify(set, oldest, depth, chosen)?, self.quantify(clear, oldest, depth, chosen)?);
         if chosen(variable) { self.conjoin(!set, !clear).map(Not::not) } else { Some(self.node(variable, set, clear)) }
     }
 

@@ -287,7 +287,7 @@ impl Builder {
             }
             flags |= match op {
                 Op::Ballot => flag::UNIFORM | flag::MASK,
-                Op::Any | Op::ReadFirst | Op::ReadLane | Op::HostAny | Op::HostBallot | Op::HostBroadcast => {
+                Op::Any | Op::ReadFirst | Op::ReadLane | Op::HostAny | Op::HostBallot | Op::HostBroadcast | Op::HostReduce => {
                     flag::UNIFORM
                 }
                 _ => 0,

@@ -254,6 +254,12 @@ impl Function {
         self.aliases.push(value);
     }
 
+    /// Has `value` computed in another way, from one operand.
+    pub fn redefine(&mut self, value: Value, op: Op, imm: u32, operand: Value) {
+        let inst = &mut self[value];
+        (inst.op, inst.imm, inst.count, inst.held) = (op, imm, 1, [operand, Value::UNDEF, Value::UNDEF]);
+    }
+
     #[inline]
     pub fn resolve(&self, mut value: Value) -> Value {
         while self[value].op == Op::Alias {

@@ -17,6 +17,7 @@ mod numbering;
 mod op;
 mod print;
 mod projections;
+mod reduction;
 
 pub use access::{Access, Atomic, CONTENDED, MOST_LDS};
 pub use bdd::{Bdd, Bdds};
@@ -26,6 +27,7 @@ pub use evaluate::{evaluate, gcd};
 pub use function::{Block, BlockData, Exit, Function, HELD, Inst, Merge, Value, flag};
 pub use image::{Sampling, Usage, number_code, number_of_code};
 pub use op::{Class, Emit, Op, Owner, nature};
+pub use reduction::{Combiner, Reduction};
 pub use projections::Projection;
 
 /// What an [`Op::Barrier`] orders, in its immediate.

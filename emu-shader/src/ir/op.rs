@@ -225,6 +225,8 @@ operations! {
     Shuffle (X, U) -> X = Own(Wave), WAVE, TRAFFIC;
     /// The operand in another lane of the quad: two bits of the immediate for each.
     QuadShuffle (X) -> X = Own(Wave), QUAD, TRAFFIC;
+    /// The operand of many lanes, combined as the immediate `Reduction` says.
+    Reduce (U) -> U = Own(Wave), WAVE, TRAFFIC;
     /// All waves of the workgroup meet, and see what each other wrote. The immediate has `barrier` bits.
     Barrier () -> N = Own(Wave), EFFECT;
     /// The invocation's number in its subgroup or quad.
@@ -234,6 +236,9 @@ operations! {
     HostBallot (B) -> U = Own(Wave);
     HostBroadcast (X, U) -> X = Own(Wave);
     HostShuffle (X, U) -> X = Own(Wave);
+    /// `Reduce` within the host's subgroup: of all invocations, and of those up to each.
+    HostReduce (U) -> U = Own(Wave);
+    HostScan (U) -> U = Own(Wave), VARIES;
 
     // Floating point.
     FAdd (F, F) -> F = Core(FAdd), COMMUTES, ROUNDS;

@@ -6,6 +6,7 @@ mod lane;
 mod liveness;
 mod overlap;
 mod phis;
+mod reductions;
 mod regions;
 mod schedule;
 mod spread;
@@ -16,6 +17,7 @@ pub use schedule::Schedule;
 use self::absent::Absent;
 use self::hazards::Hazards;
 use self::lane::LaneForm;
+use self::reductions::Reductions;
 use self::spread::Spread;
 use crate::WaveForm;
 use crate::error::Result;
@@ -48,6 +50,7 @@ pub(crate) struct Passes {
     absent: Absent,
     hazards: Hazards,
     lane: LaneForm,
+    reductions: Reductions,
     spread: Spread,
 }
 
@@ -80,6 +83,9 @@ impl Passes {
         waves.carried = b.lanes.div_ceil(waves.width);
         let in_group = matches!(shape, Shape::Workgroup(_));
         waves.form = if in_group && waves.carried > 1 { WaveForm::Folded } else { WaveForm::Subgroup };
+        if (job.host.subgroup_arithmetic || !in_group) && self.reductions.run(b, &self.schedule, shape != Shape::Quad) {
+            self.schedule.run(b);
+        }
         if let Shape::Workgroup(size) = shape {
             let has_barrier = b.effects.iter().any(|&effect| b[effect].op == Op::Barrier);
             let in_step = proof.is_some() && self.hazards.barriers_in_step;

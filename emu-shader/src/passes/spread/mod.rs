@@ -6,13 +6,14 @@
 
 mod crossing;
 mod packed;
+mod reduce;
 
 use smallvec::SmallVec;
 
 use super::absent::Absent;
 use super::{Schedule, Waves};
 use crate::error::{Result, past_limit};
-use crate::ir::{Builder, Exit, Inst, Merge, Op, Value, barrier, flag, nature};
+use crate::ir::{Builder, Exit, Inst, Merge, Op, Reduction, Value, barrier, flag, nature};
 use crate::limits::VALUES;
 use crate::stage::Shape;
 
@@ -231,6 +232,7 @@ impl Spreader<'_> {
                 self.b.loop_phi(entry, inst.has(flag::UNIFORM))
             }
             Op::Phi => self.b.phi(&args),
+            Op::Reduce => self.reduce(inst.held[0], Reduction::decode(inst.imm), k),
             Op::LaneId => self.lane_id(k),
             Op::ThreadIndex => self.thread_index(k),
             Op::ThreadId => self.thread_id(k, inst.imm as usize),

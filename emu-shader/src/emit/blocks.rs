@@ -156,7 +156,7 @@ impl<'a> Emitter<'a, '_> {
     /// Casts what the phis of a successor take from this block.
     fn hand_over(&mut self, from: Block, to: Block) {
         let (function, Some(&first)) = (self.function, self.schedule.phis(to).first()) else { return };
-        let Some(edge) = function.predecessors(to).iter().position(|&block| block == from) else { return };
+        let Some(edge) = function.edge(from, to) else { return };
         if self.class_of(first) == Class::N {
             self.declare_phis(to);
         }

@@ -38,16 +38,9 @@ struct Node {
 /// The steps that one operation may take. It bounds the time and the depth of recursion, whatever the guest does.
 const FUEL: u32 = 600;
 const QUANTIFIED_DEPTH: u32 = 24;
-const MEMO: usize = 128;
-
-/// Recent conjunctions, each after its operands.
-struct Memo([[Bdd; 3]; MEMO]);
-
-impl Default for Memo {
-    fn default() -> Self {
-        Self([[Bdd::FALSE; 3]; MEMO])
-    }
-}
+/// The buckets that there are at first.
+const BUCKETS: usize = 64;
+const MOST_REMEMBERED: usize = 4096;
 
 /// All operations give `None` where they would take too long.
 #[derive(Default)]
@@ -55,7 +48,8 @@ pub struct Bdds {
     nodes: Vec<Node>,
     /// By hash, the latest node.
     buckets: Vec<u32>,
-    memo: Memo,
+    /// Recent conjunctions, each after its operands. It grows with the buckets.
+    memo: Vec<[Bdd; 3]>,
     fuel: u32,
 }
 
@@ -64,8 +58,9 @@ impl Bdds {
         self.nodes.clear();
         self.nodes.push(Node::default());
         self.buckets.clear();
-        self.buckets.resize(64, 0);
-        self.memo.0.fill([Bdd::FALSE; 3]);
+        self.buckets.resize(BUCKETS, 0);
+        self.memo.clear();
+        self.memo.resize(BUCKETS, [Bdd::FALSE; 3]);
     }
 
     /// A bound on the numbers of all functions so far.
@@ -139,8 +134,8 @@ impl Bdds {
 
     #[inline(never)]
     fn conjoin_known(&mut self, a: Bdd, b: Bdd) -> Option<Bdd> {
-        let place = (a.0.wrapping_mul(37) ^ b.0) as usize % MEMO;
-        match self.memo.0[place] {
+        let place = (a.0.wrapping_mul(37) ^ b.0) as usize & (self.memo.len() - 1);
+        match self.memo[place] {
             [x, y, result] if (x, y) == (a, b) => Some(result),
             _ => self.conjoin_nodes(a, b, place),
         }
@@ -157,7 +152,7 @@ impl Bdds {
             parts if parts == b_parts => b,
             _ => self.node(variable, set, clear),
         };
-        self.memo.0[place % MEMO] = [a, b, result];
+        self.memo[place] = [a, b, result];
         Some(result)
     }
 
@@ -208,6 +203,7 @@ impl Bdds {
     fn add_buckets(&mut self) {
         self.buckets.clear();
         self.buckets.resize((4 * self.nodes.len()).next_power_of_two() / 2, 0);
+        self.memo.resize((2 * self.buckets.len()).min(MOST_REMEMBERED), [Bdd::FALSE; 3]);
         for at in 1..self.nodes.len() {
             let bucket = self.bucket(&self.nodes[at]);
             self.nodes[at].earlier = std::mem::replace(&mut self.buckets[bucket], at as u32);

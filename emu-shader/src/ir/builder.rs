@@ -287,9 +287,13 @@ impl Builder {
             }
             flags |= match op {
                 Op::Ballot => flag::UNIFORM | flag::MASK,
-                Op::Any | Op::ReadFirst | Op::ReadLane | Op::HostAny | Op::HostBallot | Op::HostBroadcast | Op::HostReduce => {
-                    flag::UNIFORM
-                }
+                Op::Any
+                | Op::ReadFirst
+                | Op::ReadLane
+                | Op::HostAny
+                | Op::HostBallot
+                | Op::HostBroadcast
+                | Op::HostReduce => flag::UNIFORM,
                 _ => 0,
             };
         } else if op == Op::Select {

@@ -274,6 +274,17 @@ impl Function {
         &self.edges[start as usize..end as usize]
     }
 
+    /// Which of its predecessors a block is entered from. The latest comes first, except at a loop's header.
+    #[inline]
+    pub fn edge(&self, from: Block, to: Block) -> Option<usize> {
+        let ways = self.predecessors(to);
+        let edge = match ways {
+            [_, second] => usize::from(*second == from),
+            _ => ways.partition_point(|&block| block > from),
+        };
+        (ways.get(edge) == Some(&from)).then_some(edge)
+    }
+
     /// Gives a block its predecessors, in the order of its phis' operands.
     pub fn set_predecessors(&mut self, block: Block, predecessors: impl Iterator<Item = Block>) {
         let start = self.edges.len() as u32;

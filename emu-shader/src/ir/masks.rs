@@ -115,6 +115,12 @@ impl Builder {
         self.boolean(Op::BoolOr, &[a, b], function)
     }
 
+    /// As [`Self::either`], for the masks of different lanes, whose joint diagram would be large and of no use.
+    pub fn either_unrelated(&mut self, a: Value, b: Value) -> Value {
+        let is_plain = a == b || self.bdd(a).is_const() || self.bdd(b).is_const();
+        if is_plain { self.either(a, b) } else { self.make(Op::BoolOr, 0, &[a, b]) }
+    }
+
     pub fn differ(&mut self, a: Value, b: Value) -> Value {
         // As "without", the result is seen to be empty wherever the larger mask is.
         if self.within(a, b) {

@@ -27,8 +27,8 @@ pub use evaluate::{evaluate, gcd};
 pub use function::{Block, BlockData, Exit, Function, HELD, Inst, Merge, Value, flag};
 pub use image::{Sampling, Usage, number_code, number_of_code};
 pub use op::{Class, Emit, Op, Owner, nature};
-pub use reduction::{Combiner, Reduction};
 pub use projections::Projection;
+pub use reduction::{Combiner, Reduction};
 
 /// What an [`Op::Barrier`] orders, in its immediate.
 pub mod barrier {

@@ -125,7 +125,7 @@ impl Hazards {
         let mut pending = Pending::new();
         for earlier in function.predecessors(block).iter().map(|from| &self.at_end[from.index()]) {
             if pending.is_empty() {
-                pending.extend_from_slice(earlier);
+                pending = Pending::from_slice(earlier);
             } else {
                 // Ways that join mostly start alike.
                 let alike = pending.iter().zip(earlier).take_while(|(own, other)| own == other).count();
@@ -138,7 +138,9 @@ impl Hazards {
             if op == Op::Barrier {
                 pending.clear();
             } else if op.is(nature::LDS | nature::GLOBAL) && op.is(nature::READS | nature::EFFECT) {
-                self.access(function, schedule, value, &mut pending, fork);
+                if !pending.is_empty() {
+                    self.access(function, schedule, value, &mut pending, fork);
+                }
                 if op.is(nature::LDS | nature::EFFECT) {
                     remember(&mut pending, value);
                 }
@@ -164,14 +166,18 @@ impl Hazards {
         };
         let before_fork =
             |earlier: &Value| self.at_end[fork.index()].contains(earlier) && function[*earlier].block <= fork;
-        let (outer, inner): (Pending, Pending) = pending
-            .iter()
-            .copied()
-            .filter(|&earlier| conflict(function, schedule, &mut self.overlap, earlier, access))
-            .partition(before_fork);
-        if !inner.is_empty() && (function[access].op.is(nature::LDS) || function[access].imm & Access::COHERENT != 0) {
-            self.misplaced.push(access);
-        } else if !outer.is_empty() {
+        let (minds_inner, mut has_outer) =
+            (function[access].op.is(nature::LDS) || function[access].imm & Access::COHERENT != 0, false);
+        for earlier in
+            pending.iter().filter(|&&earlier| conflict(function, schedule, &mut self.overlap, earlier, access))
+        {
+            if before_fork(earlier) {
+                has_outer = true;
+            } else if minds_inner {
+                return self.misplaced.push(access);
+            }
+        }
+        if has_outer {
             pending.retain(|earlier| !before_fork(earlier));
             if self.after.last() != Some(&fork) {
                 self.after.push(fork);
@@ -242,22 +248,31 @@ fn is_ordered(function: &Function, schedule: &Schedule, atomics: [Value; 2]) -> 
 }
 
 /// Whether one lane's `later` access may depend on coming after another lane's `earlier` one.
+#[inline(always)]
 fn conflict(function: &Function, schedule: &Schedule, overlap: &mut Overlap, earlier: Value, later: Value) -> bool {
+    let [first, second] = [earlier, later].map(|access| function[access].op.row().nature);
+    let is_candidate = (first ^ second) & nature::LDS == 0 && (first | second) & nature::EFFECT != 0;
+    earlier == Value::UNDEF || is_candidate && conflict_in_one_memory(function, schedule, overlap, [earlier, later])
+}
+
+/// The same for two accesses to one kind of memory, of which one writes.
+fn conflict_in_one_memory(
+    function: &Function,
+    schedule: &Schedule,
+    overlap: &mut Overlap,
+    [earlier, later]: [Value; 2],
+) -> bool {
     let (first, second) = (function[earlier].op, function[later].op);
     let atomic = |op: Op| op.is(nature::READS) && op.is(nature::EFFECT);
-    if earlier == Value::UNDEF {
-        true
-    } else if first.is(nature::LDS) != second.is(nature::LDS)
-        || atomic(first) && atomic(second) && !is_ordered(function, schedule, [earlier, later])
-    {
+    if atomic(first) && atomic(second) && !is_ordered(function, schedule, [earlier, later]) {
         false
     } else if first.is(nature::PATCH) {
         // The stage has compared the addresses of its stores.
-        let are_stores = first == second && first.is(nature::EFFECT);
+        let are_stores = first == second;
         let contend = function[earlier].imm & function[later].imm & CONTENDED != 0;
-        if are_stores { contend } else { first.is(nature::EFFECT) || second.is(nature::EFFECT) }
+        contend || !are_stores
     } else if first.is(nature::LDS) {
-        (first.is(nature::EFFECT) || second.is(nature::EFFECT)) && overlap.between_lanes(function, [earlier, later])
+        overlap.between_lanes(function, [earlier, later])
     } else {
         may_see(function, earlier, later)
     }

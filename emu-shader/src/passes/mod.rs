@@ -12,7 +12,7 @@ mod schedule;
 mod spread;
 
 pub use phis::remove_needless_phis;
-pub use schedule::Schedule;
+pub use schedule::{Listing, Schedule};
 
 use self::absent::Absent;
 use self::hazards::Hazards;

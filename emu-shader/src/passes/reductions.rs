@@ -82,7 +82,11 @@ impl Reductions {
         (is_step && !inst.has(flag::BOOL)).then(|| self.step(b, inst)).flatten()
     }
 
-    fn step(&mut self, b: &Builder, &Inst { op, imm, held: [first, second, third], .. }: &Inst) -> Option<Box<Gathered>> {
+    fn step(
+        &mut self,
+        b: &Builder,
+        &Inst { op, imm, held: [first, second, third], .. }: &Inst,
+    ) -> Option<Box<Gathered>> {
         let (data, own) = match op {
             Op::Select => ([second, third], None),
             Op::Shuffle | Op::QuadShuffle | Op::ReadLane => ([first; 2], None),
@@ -101,7 +105,9 @@ impl Reductions {
                 combiner = if combines { Some(own) } else { combiner };
                 std::array::from_fn(|lane| combine(own, left[lane], right[lane]))
             }
-            None if op == Op::QuadShuffle => std::array::from_fn(|lane| left[lane & !3 | imm as usize >> (2 * (lane & 3)) & 3]),
+            None if op == Op::QuadShuffle => {
+                std::array::from_fn(|lane| left[lane & !3 | imm as usize >> (2 * (lane & 3)) & 3])
+            }
             None if op == Op::Select => {
                 let holds = self.numbers(b, first)?;
                 std::array::from_fn(|lane| if holds[lane] != 0 { left[lane] } else { right[lane] })
@@ -115,7 +121,9 @@ impl Reductions {
                 std::array::from_fn(|lane| left[(route[lane] % b.lanes) as usize])
             }
         };
-        used.iter().all(|&used| used.is_none() || used == combiner).then(|| Box::new(Gathered { source, combiner, terms }))
+        used.iter()
+            .all(|&used| used.is_none() || used == combiner)
+            .then(|| Box::new(Gathered { source, combiner, terms }))
     }
 
     fn terms(&mut self, b: &Builder, value: Value, source: Value) -> Terms {
@@ -157,7 +165,8 @@ impl Gathered {
             GroupOperation::InclusiveScan => lane + 1,
             _ => lane,
         };
-        let fits = |&kind: &GroupOperation| (0..lanes).zip(self.terms).all(|(lane, term)| term == first(count(kind, lane)));
+        let fits =
+            |&kind: &GroupOperation| (0..lanes).zip(self.terms).all(|(lane, term)| term == first(count(kind, lane)));
         kinds.iter().copied().find(fits).map(|lanes| Reduction { combiner, lanes })
     }
 }

@@ -78,7 +78,7 @@ fn group(inst: &Inst) -> usize {
 impl Listing {
     /// Puts the values, which are in the order of their making, in that of their blocks.
     #[inline(never)]
-    fn sort(&mut self, function: &Function, sorted: &mut Vec<Value>) {
+    pub fn sort(&mut self, function: &Function, sorted: &mut Vec<Value>) {
         self.ends.clear();
         self.ends.resize(2 * function.blocks.len() + 1, 0);
         // Long runs of values belong together, and mostly the runs are in order too.

@@ -46,7 +46,7 @@ impl Spreader<'_> {
     fn any_of(&mut self, mask: Value, copies: std::ops::Range<u32>) -> Value {
         copies.fold(Value::FALSE, |any, k| {
             let own = self.copy(mask, k);
-            self.b.either(any, own)
+            self.b.either_unrelated(any, own)
         })
     }
 

@@ -45,6 +45,10 @@ impl Spreader<'_> {
         }
         let in_wave = self.in_wave(Value::TRUE);
         let own = self.b.select(in_wave, own, identity);
-        self.b.op_with(if lanes == GroupOperation::Reduce { Op::HostReduce } else { Op::HostScan }, reduction.encode(), &[own])
+        self.b.op_with(
+            if lanes == GroupOperation::Reduce { Op::HostReduce } else { Op::HostScan },
+            reduction.encode(),
+            &[own],
+        )
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use super::span::Span;
 use super::trace::Touch;
 use crate::error::{Result, unsupported};
@@ -11,7 +13,7 @@ use crate::ir::{Function, Op, Value};
 const MOST_CHOICES: u32 = 128;
 
 /// A memory through which stages talk. It is the immediate of a ring access until that is resolved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::FromRepr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::FromRepr)]
 pub enum Ring {
     Lds,
     /// From the hull shader to the domain shader.
@@ -116,7 +118,8 @@ impl Layout {
 pub struct Use {
     pub writers: u64,
     pub readers: u64,
-    /// More than one instruction writes it.
+    /// The first instruction that writes it, and whether there is another.
+    writer: Value,
     pub rewritten: bool,
 }
 
@@ -128,7 +131,7 @@ impl Use {
 
 /// Who writes and reads each dword that is written. `touches` are in the order of their accesses.
 pub fn uses(function: &Function, touches: &[Touch]) -> Result<BTreeMap<Key, Use>> {
-    let (mut uses, mut writers) = (BTreeMap::<Key, Use>::new(), BTreeMap::<Key, Value>::new());
+    let mut uses = FxHashMap::<Key, Use>::default();
     let is_store = |touch: &&Touch| function[touch.access].op == Op::RingStore;
     for touch in touches.iter().filter(is_store) {
         if touch.bytes.steps() >= MOST_CHOICES {
@@ -136,11 +139,12 @@ pub fn uses(function: &Function, touches: &[Touch]) -> Result<BTreeMap<Key, Use>
         }
         for address in touch.bytes.values() {
             let key = (Ring::of(function[touch.access].imm), address & !3);
-            let used = uses.entry(key).or_default();
+            let used = uses.entry(key).or_insert(Use { writer: touch.access, ..Use::default() });
             used.writers |= 1 << touch.lane;
-            used.rewritten |= *writers.entry(key).or_insert(touch.access) != touch.access;
+            used.rewritten |= used.writer != touch.access;
         }
     }
+    let mut uses = BTreeMap::from_iter(uses);
     for touch in touches.iter().filter(|touch| !is_store(touch)) {
         let ring = Ring::of(function[touch.access].imm);
         let near = uses.range_mut((ring, touch.bytes.first & !3)..=(ring, touch.bytes.last));

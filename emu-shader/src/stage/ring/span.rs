@@ -44,10 +44,14 @@ impl Span {
         let contains = |byte: u32| {
             (self.first..=self.last).contains(&byte) && (byte - self.first).is_multiple_of(self.step.max(1))
         };
-        (address..=address | 3).any(contains)
+        self.as_single()
+            .map_or_else(|| (address..=address | 3).any(contains), |byte| (address..=address | 3).contains(&byte))
     }
 
     pub fn join(self, other: Self) -> Self {
+        if self == other {
+            return self;
+        }
         let step = gcd(gcd(self.step, other.step), self.first.abs_diff(other.first));
         Self { first: self.first.min(other.first), last: self.last.max(other.last), step }
     }

@@ -8,6 +8,7 @@ use super::span::Span;
 use crate::error::{Result, past_limit};
 use crate::ir::{Block, Exit, Function, Merge, Op, Value, flag, nature};
 use crate::job::Job;
+use crate::passes::Listing;
 use crate::stage::interface::input;
 
 /// The rounds that are followed of a loop that may have ended, and of any loop. A patch has at most 32 points.
@@ -42,7 +43,7 @@ pub struct Trace<'a> {
     function: &'a Function,
     needs: Vec<u8>,
     /// The values to compute, in the order in which they run.
-    order: Vec<Value>,
+    order: Listing,
     now: Vec<Span>,
     /// All that a value has been in this lane.
     ever: Vec<Option<Span>>,
@@ -79,7 +80,7 @@ impl<'a> Trace<'a> {
                 pending.push((condition, steers));
             }
         }
-        let mut order = accesses.to_vec();
+        let mut computed = Vec::from_iter(needs.iter().map(|&need| need != 0));
         while let Some((value, need)) = pending.pop() {
             let (op, args, before) = (function[value].op, function.args(value), needs[value.index()]);
             if before >= need {
@@ -93,32 +94,31 @@ impl<'a> Trace<'a> {
                 }
                 continue;
             }
-            order.extend((before == 0 && op != Op::Undef).then_some(value));
+            computed[value.index()] = op != Op::Undef;
             if op.is(nature::CPU) && op != Op::Extract || matches!(op, Op::Phi | Op::Any | Op::ReadFirst) {
                 let steering = |arg: Value| function[arg].has(flag::BOOL);
                 pending.extend(args.iter().map(|&arg| (arg, if steering(arg) { steers } else { need })));
             }
         }
         now[Value::UNDEF.index()] = Span::single(0);
-        order.sort_unstable_by_key(|&value| (function[value].block, function[value].op != Op::Phi, value));
+        let mut listing = Listing::default();
+        listing.values = (0..count as u32).map(Value).filter(|value| computed[value.index()]).collect();
+        listing.sort(function, &mut Vec::new());
         let (ever, incoming, reached) = (vec![None; count], vec![None; count], vec![false; function.blocks.len()]);
-        Ok(Self { function, needs, order, now, ever, incoming, reached, loops: Vec::new(), lanes, steps: 0 })
+        Ok(Self { function, needs, order: listing, now, ever, incoming, reached, loops: Vec::new(), lanes, steps: 0 })
     }
 
     /// Where the values of the blocks from `first` up to `end` are in `order`.
     fn within(&self, first: Block, end: Block) -> std::ops::Range<usize> {
-        let [start, stop] = [first, end].map(|block| self.order.partition_point(|&it| self.function[it].block < block));
-        start..stop
+        self.order.before(first) as usize..self.order.before(end) as usize
     }
 
     fn phis(&self, block: Block) -> std::ops::Range<usize> {
-        let all = self.within(block, Block(block.0 + 1));
-        let count = self.order[all.clone()].partition_point(|&value| self.function[value].op == Op::Phi);
-        all.start..all.start + count
+        self.order.before(block) as usize..self.order.through(block) as usize - self.order.body(block).len()
     }
 
     pub fn run(&mut self, lane: u32, touches: &mut Vec<Touch>) -> Result {
-        self.order.iter().for_each(|value| self.ever[value.index()] = None);
+        self.order.values.iter().for_each(|value| self.ever[value.index()] = None);
         self.reached[0] = true;
         self.loops.clear();
         let mut block = Block::ENTRY;
@@ -128,7 +128,7 @@ impl<'a> Trace<'a> {
             if std::mem::take(&mut self.reached[block.index()]) {
                 self.open_loop(block);
                 for index in self.within(block, next) {
-                    self.step(self.order[index], lane, touches);
+                    self.step(self.order.values[index], lane, touches);
                 }
                 next = self.leave(block).unwrap_or(next);
             }
@@ -145,7 +145,8 @@ impl<'a> Trace<'a> {
         if let Merge::Loop(end) = self.function[header].merge
             && self.loops.last().is_none_or(|open| open.header != header)
         {
-            let matters = self.order[self.within(header, end)].iter().any(|it| self.needs[it.index()] == ADDRESSES);
+            let matters =
+                self.order.values[self.within(header, end)].iter().any(|it| self.needs[it.index()] == ADDRESSES);
             self.loops.push(OpenLoop { header, end, round: 0, matters, may_have_ended: false, blurred: false });
         }
     }
@@ -153,7 +154,7 @@ impl<'a> Trace<'a> {
     fn close_loops(&mut self, block: Block) {
         while let Some(ended) = self.loops.pop_if(|open| open.end <= block) {
             for index in self.within(ended.header, ended.end).filter(|_| ended.blurred) {
-                let value = self.order[index].index();
+                let value = self.order.values[index].index();
                 self.now[value] = self.ever[value].unwrap_or(self.now[value]);
             }
         }
@@ -203,9 +204,9 @@ impl<'a> Trace<'a> {
     fn take(&mut self, from: Block, to: Block) {
         self.reached[to.index()] = true;
         self.loops.iter_mut().filter(|open| open.end <= to).for_each(|open| open.may_have_ended = true);
-        let Some(edge) = self.function.predecessors(to).iter().position(|&block| block == from) else { return };
+        let Some(edge) = self.function.edge(from, to) else { return };
         for index in self.phis(to) {
-            let (phi, arg) = (self.order[index], self.function.arg(self.order[index], edge));
+            let (phi, arg) = (self.order.values[index], self.function.arg(self.order.values[index], edge));
             if arg != Value::UNDEF {
                 let (span, incoming) = (self.now[arg.index()], &mut self.incoming[phi.index()]);
                 *incoming = Some(incoming.map_or(span, |others| others.join(span)));
@@ -220,7 +221,7 @@ impl<'a> Trace<'a> {
         (open.round, open.blurred) = (open.round + 1, open.may_have_ended);
         let widens = !open.matters || open.round >= if open.may_have_ended { UNCERTAIN_ROUNDS } else { ROUNDS };
         let mut changed = false;
-        for &phi in &self.order[phis.clone()] {
+        for &phi in &self.order.values[phis.clone()] {
             let (now, incoming) = (self.now[phi.index()], &mut self.incoming[phi.index()]);
             let mut next = incoming.unwrap_or(now);
             if widens {
@@ -230,7 +231,7 @@ impl<'a> Trace<'a> {
         }
         if !changed {
             self.reached[header.index()] = false;
-            self.order[phis].iter().for_each(|phi| self.incoming[phi.index()] = None);
+            self.order.values[phis].iter().for_each(|phi| self.incoming[phi.index()] = None);
         }
         changed.then_some(header)
     }

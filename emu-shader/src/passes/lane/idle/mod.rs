@@ -292,13 +292,7 @@ impl Lanes<'_> {
             let reached = std::mem::replace(&mut self.idle.marks[to.index()][0], self.idle.search) == self.idle.search;
             let before = if reached { self.idle.reaching[to.index()] } else { Bdd::FALSE };
             self.idle.reaching[to.index()] = self.facts.or(before, lanes);
-            let ways = function.predecessors(to);
-            // The latest way comes first, except at a loop's header.
-            let edge = match ways {
-                [_, second] => usize::from(*second == from),
-                _ => ways.partition_point(|&block| block > from),
-            };
-            debug_assert_eq!(ways[edge], from);
+            let (ways, Some(edge)) = (function.predecessors(to), function.edge(from, to)) else { continue };
             let mut changed = self.idle.reaching[to.index()] != before;
             for &phi in schedule.phis(to) {
                 let before = if reached { self.idle.held[phi.index()] } else { Held::NOTHING };

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use emu_shader::{Options, WaveForm};
+use emu_shader::{Host, Options, Translator, WaveForm};
 use gcn2vk::emulator::{Emulator, Translation};
+use gcn2vk::translation::GuestState;
 use gcn2vk_capture::{Capture, find};
 use gcn2vk_generator::Program;
 
@@ -43,4 +44,22 @@ fn programs_that_once_failed_agree_in_every_form() {
     let paths = find(concat!(env!("CARGO_MANIFEST_DIR"), "/../shaders-corpus/captures/generated")).unwrap();
     let forms = forms_that_agree(paths.iter().map(|path| (path.display().to_string(), Capture::load(path).unwrap())));
     assert!(forms.contains(&WaveForm::Folded));
+}
+
+#[test]
+fn compiled_reductions_and_scans_become_those_of_the_host() {
+    let paths = find(concat!(env!("CARGO_MANIFEST_DIR"), "/../shaders-corpus/captures/compute")).unwrap();
+    let scans = Vec::from_iter(paths.iter().filter(|path| path.file_stem().is_some_and(|stem| stem == "wave_scans")));
+    assert_eq!(scans.len(), 6);
+    for path in scans {
+        let state = GuestState::new(&Capture::load(path).unwrap());
+        for subgroup_arithmetic in [true, false] {
+            let host = Host { subgroup_arithmetic, ..Host::desktop(32) };
+            let shaders = state.translate(&mut Translator::new(), &host, &Options::default()).unwrap();
+            let text = emu_shader::spirv::disassemble(&shaders[0].modules[0].words).unwrap();
+            for op in ["IAdd", "IMul", "SMax", "UMin", "BitwiseAnd", "BitwiseOr", "BitwiseXor"] {
+                assert_eq!(text.contains(&format!("OpGroupNonUniform{op} ")), subgroup_arithmetic, "{op} in {path:?}");
+            }
+        }
+    }
 }

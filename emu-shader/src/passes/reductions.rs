@@ -3,6 +3,8 @@
 //! For each lane of a value, it works out which lanes of one source have been combined there. Floats are left as they
 //! are, since the order of a sum shows.
 
+use std::collections::hash_map::Entry;
+
 use emu_spirv::spv::GroupOperation;
 use rustc_hash::FxHashMap;
 
@@ -21,22 +23,30 @@ enum Term {
     Of(u64),
 }
 
-type Terms = [Term; 64];
+/// A source itself.
+static OWN: [Term; 64] = {
+    let (mut terms, mut lane) = ([Term::Unknown; 64], 0);
+    while lane < 64 {
+        terms[lane] = Term::Of(1 << lane);
+        lane += 1;
+    }
+    terms
+};
 
 struct Gathered {
+    /// `UNDEF` for a function of the lane's number.
     source: Value,
     /// `None` while lanes have only been moved.
     combiner: Option<Combiner>,
-    terms: Terms,
+    /// One for each lane of the wave.
+    terms: Vec<Term>,
 }
 
 #[derive(Default)]
 pub struct Reductions {
-    gathered: FxHashMap<Value, Box<Gathered>>,
-    /// By value: whether it has been in `gathered`.
+    gathered: FxHashMap<Value, Gathered>,
+    /// By value: whether it has been gathered from a source.
     followed: Vec<bool>,
-    /// The values that have been tried as functions of the lane's number.
-    numbers: FxHashMap<Value, Option<Box<[u32; 64]>>>,
 }
 
 impl Reductions {
@@ -46,19 +56,19 @@ impl Reductions {
         if schedule.natures & nature::TRAFFIC == 0 || !schedule.notable.values.iter().any(is_shuffle) {
             return false;
         }
-        self.forget();
+        self.gathered.clear();
         self.followed.clear();
         self.followed.resize(b.value_count(), false);
         let (kinds, mut replaced) = (&Reduction::KINDS[..if with_scans { 3 } else { 1 }], false);
         for &value in &schedule.all.values {
-            let Some(gathered) = self.gather(b, value) else { continue };
+            let Some(gathered) = self.is_step(&b[value]).then(|| self.step(b, &b[value])).flatten() else { continue };
             if let Some(reduction) = gathered.as_reduction(kinds, b.lanes) {
                 b.redefine(value, Op::Reduce, reduction.encode(), gathered.source);
                 b[value].flags |= if reduction.lanes == GroupOperation::Reduce { flag::UNIFORM } else { 0 };
                 replaced = true;
-            } else {
-                if self.gathered.len() + self.numbers.len() > MOST_FOLLOWED {
-                    self.forget();
+            } else if gathered.terms.iter().any(|term| matches!(term, Term::Of(_))) {
+                if self.gathered.len() > MOST_FOLLOWED {
+                    self.gathered.clear();
                 }
                 self.gathered.insert(value, gathered);
                 self.followed[value.index()] = true;
@@ -67,80 +77,68 @@ impl Reductions {
         replaced
     }
 
-    fn forget(&mut self) {
-        self.gathered.clear();
-        self.numbers.clear();
-    }
-
     #[inline]
-    fn gather(&mut self, b: &Builder, value: Value) -> Option<Box<Gathered>> {
-        let inst = &b[value];
-        let goes_on = || inst.op.is(nature::CPU) || inst.op == Op::WriteLane;
-        let follows = || inst.held.iter().any(|arg| self.followed[arg.index()]);
-        let moves = matches!(inst.op, Op::Shuffle | Op::QuadShuffle | Op::ReadLane);
-        let is_step = moves || inst.listed().is_none() && goes_on() && follows();
-        (is_step && !inst.has(flag::BOOL)).then(|| self.step(b, inst)).flatten()
+    fn is_step(&self, inst: &Inst) -> bool {
+        let follows = inst.listed().is_none() && inst.held.iter().any(|arg| self.followed[arg.index()]);
+        (follows || matches!(inst.op, Op::Shuffle | Op::QuadShuffle | Op::ReadLane)) && !inst.has(flag::BOOL)
     }
 
-    fn step(
-        &mut self,
-        b: &Builder,
-        &Inst { op, imm, held: [first, second, third], .. }: &Inst,
-    ) -> Option<Box<Gathered>> {
-        let (data, own) = match op {
-            Op::Select => ([second, third], None),
-            Op::Shuffle | Op::QuadShuffle | Op::ReadLane => ([first; 2], None),
-            Op::WriteLane => ([first, second], None),
-            _ => ([first, second], Some(Combiner::of(op)?)),
+    #[inline(never)]
+    fn step(&mut self, b: &Builder, &Inst { op, imm, held: [first, second, third], .. }: &Inst) -> Option<Gathered> {
+        let (data, steering, own) = match op {
+            Op::Select => ([second, third], first, None),
+            Op::Shuffle | Op::QuadShuffle | Op::ReadLane => ([first; 2], second, None),
+            Op::WriteLane => ([first, second], third, None),
+            _ => ([first, second], Value::UNDEF, Some(Combiner::of(op)?)),
         };
         // What an earlier reduction left in a register has an earlier source.
         let sources = data.iter().filter_map(|operand| self.gathered.get(operand)).map(|known| known.source);
-        let source = sources.max().or((op != Op::Select).then_some(first))?;
-        let used = data.map(|operand| self.gathered.get(&operand).filter(|it| it.source == source)?.combiner);
-        let (left, right) = (self.terms(b, data[0], source), self.terms(b, data[1], source));
-        let mut combiner = used[0].or(used[1]);
+        let source = sources.filter(|&source| source != Value::UNDEF).max();
+        let source = source.or(op.is(nature::WAVE | nature::QUAD).then_some(first)).filter(|&it| it != Value::UNDEF)?;
+        [data[0], data[1], steering].into_iter().filter(|&it| it != source).for_each(|it| self.try_as_numbers(b, it));
+        let known = |value| self.gathered.get(&value).filter(|it| it.source == source || it.source == Value::UNDEF);
+        let terms = |value| match known(value) {
+            _ if value == source => &OWN[..],
+            known => known.map_or(&[Term::Unknown; 64][..], |known| &known.terms),
+        };
+        let (used, [left, right]) = (data.map(|operand| known(operand)?.combiner), data.map(terms));
+        let (lanes, mut combiner) = (0..b.lanes as usize, used[0].or(used[1]));
         let terms = match own {
             Some(own) => {
-                let combines = left.iter().zip(&right).any(|pair| matches!(pair, (Term::Of(_), Term::Of(_))));
+                let combines = left.iter().zip(right).any(|pair| matches!(pair, (Term::Of(_), Term::Of(_))));
                 combiner = if combines { Some(own) } else { combiner };
-                std::array::from_fn(|lane| combine(own, left[lane], right[lane]))
+                lanes.map(|lane| combine(own, left[lane], right[lane])).collect()
             }
             None if op == Op::QuadShuffle => {
-                std::array::from_fn(|lane| left[lane & !3 | imm as usize >> (2 * (lane & 3)) & 3])
-            }
-            None if op == Op::Select => {
-                let holds = self.numbers(b, first)?;
-                std::array::from_fn(|lane| if holds[lane] != 0 { left[lane] } else { right[lane] })
-            }
-            None if op == Op::WriteLane => {
-                let target = b.as_const(third)? as usize;
-                std::array::from_fn(|lane| if lane == target { right[lane] } else { left[lane] })
+                lanes.map(|lane| left[lane & !3 | imm as usize >> (2 * (lane & 3)) & 3]).collect()
             }
             None => {
-                let route = self.numbers(b, second)?;
-                std::array::from_fn(|lane| left[(route[lane] % b.lanes) as usize])
+                let steering = Some(terms(steering)).filter(|terms| matches!(terms[0], Term::Number(_)))?;
+                let term = |(lane, steering): (usize, &Term)| match (op, *steering) {
+                    (Op::Select, Term::Number(holds)) => [right, left][usize::from(holds != 0)][lane],
+                    (Op::WriteLane, Term::Number(target)) => [left, right][usize::from(target as usize == lane)][lane],
+                    (_, Term::Number(read)) => left[(read & (b.lanes - 1)) as usize],
+                    _ => Term::Unknown,
+                };
+                lanes.zip(steering).map(term).collect()
             }
         };
-        used.iter()
-            .all(|&used| used.is_none() || used == combiner)
-            .then(|| Box::new(Gathered { source, combiner, terms }))
+        used.iter().all(|&used| used.is_none() || used == combiner).then_some(Gathered { source, combiner, terms })
     }
 
-    fn terms(&mut self, b: &Builder, value: Value, source: Value) -> Terms {
-        match self.gathered.get(&value) {
-            _ if value == source => std::array::from_fn(|lane| Term::Of(1 << lane)),
-            Some(known) if known.source == source => known.terms,
-            _ => self.numbers(b, value).map_or([Term::Unknown; 64], |numbers| numbers.map(Term::Number)),
-        }
-    }
-
-    fn numbers(&mut self, b: &Builder, value: Value) -> Option<&[u32; 64]> {
+    /// Notes what a value is in each lane, if it is a function of the lane's number.
+    fn try_as_numbers(&mut self, b: &Builder, value: Value) {
         let bit = |inst: &Inst| {
             let halves = (inst.op == Op::LaneBit).then(|| [0, 1].map(|half| b.as_const(inst.held[half])))?;
             let mask = u64::from(halves[0]?) | u64::from(halves[1]?) << 32;
             Some(std::array::from_fn(|lane| (mask >> lane) as u32 & 1))
         };
-        self.numbers.entry(value).or_insert_with(|| b.in_each_lane_with(value, &bit).map(Box::new)).as_deref()
+        if let Entry::Vacant(entry) = self.gathered.entry(value)
+            && let Some(numbers) = b.in_each_lane_with(value, &bit)
+        {
+            let terms = numbers[..b.lanes as usize].iter().map(|&number| Term::Number(number)).collect();
+            entry.insert(Gathered { source: Value::UNDEF, combiner: None, terms });
+        }
     }
 }
 
@@ -166,7 +164,7 @@ impl Gathered {
             _ => lane,
         };
         let fits =
-            |&kind: &GroupOperation| (0..lanes).zip(self.terms).all(|(lane, term)| term == first(count(kind, lane)));
+            |&kind: &GroupOperation| (0..lanes).zip(&self.terms).all(|(lane, &term)| term == first(count(kind, lane)));
         kinds.iter().copied().find(fits).map(|lanes| Reduction { combiner, lanes })
     }
 }

@@ -9,6 +9,7 @@ mod capture;
 mod flow;
 mod frame;
 mod layout;
+mod reduction;
 mod statements;
 mod tree;
 

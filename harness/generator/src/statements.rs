@@ -84,6 +84,7 @@ impl Builder {
             7..10 if writes_scalars => self.scalar_arithmetic(),
             10..13 if free.masks => self.mask_logic(),
             13..16 if free.masks_as_data => self.mask_as_number(),
+            16 if free.lane_operations && free.sets_exec => self.wave_reduction(),
             16..21 if free.lane_operations => self.lane_operation(),
             21..23 if free.sets_exec && !scope.sealed => self.set_exec(),
             23..26 if free.lds => self.within_wave(),

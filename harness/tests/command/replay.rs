@@ -114,7 +114,11 @@ fn each_benchmark_gives_its_keys() {
         assert!(last["case"].is_string() && keys.iter().all(|key| last[key].as_f64() > Some(0.0)), "{line}: {last}");
         finished
     };
-    let stages = check("bench translate cases --repeat 2", 3, &["guest_instructions", "microseconds", "spirv_words"]);
+    let stages = check(
+        "bench translate cases --repeat 2 --through-c",
+        3,
+        &["guest_instructions", "microseconds", "spirv_words"],
+    );
     assert_eq!(Vec::from_iter(stages.rows.iter().map(|row| &row["stage"])), ["cs", "gs", "ps"]);
     assert!(check("bench lookup cases --pipelines 20", 2, &["nanoseconds"]).stdout.contains("22 pipelines known"));
     check("bench frames cases --frames 4 --draws 10", 3, &["median_ms", "p99_ms", "worst_ms", "pipelines"]);

@@ -1,4 +1,4 @@
-//! Draws through the C interface, for `bench lookup`.
+//! Draws and translations through the C interface, for the benchmarks.
 
 // This module is a boundary to C.
 #![allow(unsafe_code)]
@@ -7,11 +7,11 @@ use std::ffi::{CStr, CString, c_void};
 use std::hint::black_box;
 use std::marker::PhantomData;
 use std::ptr::{from_ref, null, null_mut};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use emu_guest::GuestMemory;
-use emu_shader::Part;
+use emu_shader::{Host, Options, Part};
 use gcn2vk_c::*;
 
 use crate::emulator::Device;
@@ -41,6 +41,60 @@ unsafe extern "C" fn read(memory: *mut c_void, address: u64, dwords: *mut u32, c
 unsafe extern "C" fn mapped_size(memory: *mut c_void, address: u64) -> u64 {
     // SAFETY: `user` is the command's memory.
     unsafe { &*memory.cast::<Memory>() }.mapped_len(address)
+}
+
+fn memory(state: &GuestState) -> Gcn2vkMemory {
+    Gcn2vkMemory {
+        struct_size: size_of::<Gcn2vkMemory>() as u32,
+        user: from_ref(&state.memory).cast_mut().cast(),
+        read: Some(read),
+        mapped_size: Some(mapped_size),
+    }
+}
+
+fn registers(state: &GuestState) -> Result<Box<Gcn2vkRegisters>> {
+    // SAFETY: every pointer is to a live value.
+    let mut registers = make(|out| unsafe { gcn2vk_registers_create(out) })?;
+    for (offset, value) in state.registers.iter() {
+        // SAFETY: one value is given.
+        check(unsafe { gcn2vk_registers_write(Some(&mut registers), offset, &value, 1) })?;
+    }
+    Ok(registers)
+}
+
+/// The least time of `count` warm translations.
+pub(super) fn time_translation(
+    state: &GuestState,
+    part: Part,
+    host: &Host,
+    options: &Options,
+    count: u32,
+) -> Result<Duration> {
+    let (host, registers, memory) = (CString::new(serde_json::to_string(host)?)?, registers(state)?, memory(state));
+    let bits = [(options.fuse_mad, GCN2VK_OPTION_FUSE_MAD), (options.debug_info, GCN2VK_OPTION_DEBUG_INFO)];
+    let info = Gcn2vkTranslatorInfo {
+        struct_size: size_of::<Gcn2vkTranslatorInfo<'_>>() as u32,
+        isa: state.isa as Gcn2vkIsa,
+        options: bits.iter().filter(|(wanted, _)| *wanted).map(|(_, bit)| bit).sum(),
+        table_entries: options.table_entries.unwrap_or(0),
+        gpu: null(),
+        features: None,
+        host_json: host.as_ptr(),
+    };
+    let part = match part {
+        Part::Compute => GCN2VK_PART_COMPUTE,
+        Part::Geometry => GCN2VK_PART_GEOMETRY,
+        Part::Pixel => GCN2VK_PART_PIXEL,
+    };
+    // SAFETY: every pointer is to a live value.
+    let mut translator = make(|out| unsafe { gcn2vk_translator_create(&info, out) })?;
+    (0..=count).try_fold(Duration::MAX, |least, _| {
+        let started = Instant::now();
+        // SAFETY: every pointer is to a live value.
+        let _translation =
+            make(|out| unsafe { gcn2vk_translate(Some(&mut translator), part, Some(&registers), &memory, out) })?;
+        Ok(least.min(started.elapsed()))
+    })
 }
 
 /// A service, and a context for each instruction set.
@@ -85,12 +139,7 @@ impl<'a> Processor<'a> {
 
     /// The command of `state`, compiled.
     pub fn load<'b>(&'b mut self, state: &'b GuestState) -> Result<Command<'b>> {
-        // SAFETY: every pointer is to a live value.
-        let mut registers = make(|out| unsafe { gcn2vk_registers_create(out) })?;
-        for (offset, value) in state.registers.iter() {
-            // SAFETY: one value is given.
-            check(unsafe { gcn2vk_registers_write(Some(&mut registers), offset, &value, 1) })?;
-        }
+        let registers = registers(state)?;
         let mut command = Command { context: &mut self.contexts[state.isa as usize], registers, state };
         command.time(1)?;
         Ok(command)
@@ -106,12 +155,7 @@ pub(super) struct Command<'a> {
 impl Command<'_> {
     /// The time of a call in nanoseconds, over `count` of them.
     pub fn time(&mut self, count: usize) -> Result<f64> {
-        let memory = Gcn2vkMemory {
-            struct_size: size_of::<Gcn2vkMemory>() as u32,
-            user: from_ref(&self.state.memory).cast_mut().cast(),
-            read: Some(read),
-            mapped_size: Some(mapped_size),
-        };
+        let memory = memory(self.state);
         // SAFETY: zeros are valid for each field.
         let mut prepared =
             Gcn2vkPrepared { struct_size: size_of::<Gcn2vkPrepared>() as u32, ..unsafe { std::mem::zeroed() } };

@@ -9,7 +9,7 @@ use anyhow::Result;
 use emu_shader::{Shader, Translator};
 use serde_json::{Value, json};
 
-use super::{Table, median};
+use super::{Table, median, through_c};
 use crate::commands::Global;
 use crate::commands::translate::{HostArguments, TranslatorArguments};
 use crate::translation::GuestState;
@@ -22,6 +22,9 @@ pub struct Arguments {
     /// How many times each stage is translated. The least time counts
     #[arg(long, value_name = "N", default_value = "10")]
     repeat: NonZeroU32,
+    /// Also compares a translation through the C interface with one through Rust
+    #[arg(long, conflicts_with_all = ["least_form", "poison"])]
+    through_c: bool,
     #[command(flatten)]
     host: HostArguments,
     #[command(flatten)]
@@ -42,7 +45,7 @@ fn rows(shader: &Shader, time: Duration) -> impl Iterator<Item = Value> + use<> 
 
 pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
     let (host, options) = (arguments.host.host(), arguments.translator.options());
-    let mut translator = Translator::new();
+    let (mut translator, mut ratios) = (Translator::new(), Vec::new());
     let table = Table::measure(&arguments.paths, global, |_, capture| {
         let state = GuestState::new(capture);
         let mut measured = Vec::new();
@@ -55,16 +58,22 @@ pub fn run(arguments: &Arguments, global: &Global) -> Result<bool> {
             for _ in 1..arguments.repeat.get() {
                 least = least.min(timed()?.1);
             }
+            if arguments.through_c {
+                let time = through_c::time_translation(&state, part, &host, &options, arguments.repeat.get())?;
+                ratios.push(time.div_duration_f64(least));
+            }
             measured.extend(rows(&shader, least));
         }
         Ok(measured)
     })?;
     let [instructions, microseconds, words] =
         ["guest_instructions", "microseconds", "spirv_words"].map(|key| table.column(key).iter().sum::<f64>());
+    let in_c = arguments.through_c.then(|| format!("; through C it takes {:.2} times as long", median(ratios)));
     table.conclude(format_args!(
-        "{} stages, {instructions} instructions, {words} words: median {:.1} us a stage, {:.0} ns an instruction",
+        "{} stages, {instructions} instructions, {words} words: median {:.1} us a stage, {:.0} ns an instruction{}",
         table.rows.len(),
         median(table.column("microseconds")),
         1e3 * microseconds / instructions,
+        in_c.unwrap_or_default(),
     ))
 }

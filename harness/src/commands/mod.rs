@@ -152,3 +152,8 @@ pub fn progress(total: usize) -> ProgressBar {
 pub fn print(bar: &ProgressBar, line: impl std::fmt::Display) -> Result<()> {
     Ok(bar.suspend(|| writeln!(std::io::stdout(), "{line}"))?)
 }
+
+/// A capture's folder is named `scene.variant`.
+fn scene_name(capture: &Path) -> Result<String> {
+    Ok(std::path::absolute(capture)?.file_prefix().unwrap_or_default().to_string_lossy().into_owned())
+}

@@ -11,9 +11,9 @@ use emu_gpu::cache::Cache;
 use gcn2vk_capture::{Capture, Target};
 
 use super::translate::TranslatorArguments;
-use super::{Global, describe, find_cases, load_case, print, progress};
+use super::{Global, describe, find_cases, load_case, print, progress, scene_name};
 use crate::children::{self, Children, Lost};
-use crate::emulator::{Device, Emulator, Outcome, RunError, Translation};
+use crate::emulator::{Device, Emulator, Outcome, RunError, SourceScene, Translation, as_drawn_by_source};
 use crate::picture;
 pub use crate::report::Status;
 use crate::report::{CaseReport, Evidence, ReportOptions, Reports, Spirv};
@@ -37,6 +37,9 @@ pub struct Arguments {
     /// Saves the images that each capture draws in DIR
     #[arg(long, value_name = "DIR")]
     png: Option<PathBuf>,
+    /// Where a draw differs, also says whether its scene's own shaders, in DIR, differ alike on this device
+    #[arg(long, value_name = "DIR")]
+    sources: Option<PathBuf>,
     /// How many child processes run cases. With 0 they run in this one, for a debugger or a profiler
     #[arg(long, value_name = "N", default_value_t = 1)]
     jobs: usize,
@@ -181,8 +184,23 @@ impl Runner<'_> {
         report.pipeline_seconds = outcome.waited.as_secs_f64();
         if status == Status::Fail {
             report.evidence = Evidence::gather(&capture, &outcome);
+            report.message += &self.beside_source(path, &capture, &outcome)?.unwrap_or_default();
         }
         Ok(report)
+    }
+
+    /// Tells a driver's own precision from a fault of the translation.
+    fn beside_source(&self, path: &Path, capture: &Capture, outcome: &Outcome) -> Result<Option<String>> {
+        let (Some(sources), Some(Engine::Gpu(emulator, translation))) = (&self.arguments.sources, &self.engine) else {
+            return Ok(None);
+        };
+        let Some(scene) = SourceScene::load(sources, &scene_name(path)?)? else { return Ok(None) };
+        let redrawn = emulator
+            .with_service(translation, |service| as_drawn_by_source(emulator.device(), service, capture, &scene))?;
+        Ok(redrawn.map(|redrawn| match outcome.check(&redrawn) {
+            Ok(()) => "; the scene's own shaders draw the same on this device".to_owned(),
+            Err(mismatch) => format!("; beside the scene's own shaders on this device: {mismatch}"),
+        }))
     }
 }
 

@@ -31,7 +31,7 @@ pub use device::{Device, DeviceError, DeviceOptions};
 pub use replay::replay;
 pub use source::SourceScene;
 pub use statistics::MachineCode;
-pub use timing::{GpuTimes, time_on_gpu};
+pub use timing::{GpuTimes, as_drawn_by_source, time_on_gpu};
 
 use crate::memory::Memory;
 

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use ash::vk;
 use emu_gpu::{Prepared, Service, Wait};
 use emu_shader::WaveForm;
-use gcn2vk_capture::{Capture, Target};
+use gcn2vk_capture::{Capture, Expect, Target};
 
 use super::commands::Commands;
 use super::device::lock;
@@ -156,20 +156,44 @@ impl<'a> Subject<'a> {
         Ok(Sample { commands, queries, resources, _kept: (objects, bound) })
     }
 
-    /// Fails if a side draws another picture than the capture expects, as it would with the wrong state.
-    fn check_picture(&self, prepared: &mut Prepared<'_>, theirs: bool) -> Result<(), RunError> {
-        let Some((_, values)) = prepared.state() else { return Ok(()) };
+    /// What the capture expects of each colour target, and what a side draws there.
+    fn picture(&self, prepared: &mut Prepared<'_>, theirs: bool) -> Result<Vec<(&'a Expect, Vec<u8>)>, RunError> {
+        let Some((_, values)) = prepared.state() else { return Ok(Vec::new()) };
         let commands = Commands::begin(self.device)?;
         let sample = self.record(&commands, prepared, theirs, None)?;
         sample.time()?;
         let (_, images, _) = sample.resources.into_results();
         let targets = Vec::from_iter(values.color_targets().iter().map(|target| Target::Image(target.address)));
-        self.capture.expect.iter().filter(|expect| targets.contains(&expect.target)).try_for_each(|expect| {
-            let whose = if theirs { "the source's" } else { "our" };
-            let compared = expect.compare(expect.target.bytes(&[], &images).unwrap_or_default());
-            compared.map_err(|mismatch| RunError::Command(format!("draws wrongly with {whose} shaders: {mismatch}")))
-        })
+        let expected = self.capture.expect.iter().filter(|expect| targets.contains(&expect.target));
+        Ok(expected.map(|expect| (expect, expect.target.bytes(&[], &images).unwrap_or_default().to_vec())).collect())
     }
+
+    /// Fails if a side draws another picture than the capture expects, as it would with the wrong state.
+    fn check_picture(&self, prepared: &mut Prepared<'_>, theirs: bool) -> Result<(), RunError> {
+        let whose = if theirs { "the source's" } else { "our" };
+        let compared = self.picture(prepared, theirs)?.iter().try_for_each(|(expect, drawn)| expect.compare(drawn));
+        compared.map_err(|mismatch| RunError::Command(format!("draws wrongly with {whose} shaders: {mismatch}")))
+    }
+}
+
+/// A capture that expects the colours which its scene's own shaders draw on this device, if those can be run.
+pub fn as_drawn_by_source(
+    device: &Device,
+    service: &Service,
+    capture: &Capture,
+    scene: &SourceScene,
+) -> Result<Option<Capture>, RunError> {
+    let (memory, mut context) = (&Memory::new(&capture.memory), service.context(capture.isa));
+    let (mut prepared, groups) = prepare(device, &mut context, capture, memory, Wait::Forever)?;
+    let Some((state, _)) = prepared.state().filter(|_| scene.run.is_some()) else { return Ok(None) };
+    let pipeline = scene.build(device, Some(state), false)?;
+    let subject = Subject { device, capture, memory, groups, source: Some((scene, &pipeline)) };
+    let mut redrawn = capture.clone();
+    for (drawn, mut bytes) in subject.picture(&mut prepared, true)? {
+        bytes.truncate(drawn.bytes.len());
+        redrawn.expect.iter_mut().filter(|expect| *expect == drawn).for_each(|expect| expect.bytes = bytes.clone());
+    }
+    Ok(Some(redrawn))
 }
 
 /// Times our optimised pipeline and the source's in turn, each on fresh data. It compiles before it takes `gpu`.

@@ -26,6 +26,24 @@ fn changed_expected_bytes_fail_with_the_place_and_the_difference() {
     }
 }
 
+fn add_triangle_source(workspace: &Workspace) {
+    fs::create_dir(workspace.path("sources")).unwrap();
+    for file in ["json", "bin", "vert.spv", "frag.spv"].map(|end| format!("textured_triangle.{end}")) {
+        fs::copy(crate::bundled("../sources").join(&file), workspace.path("sources").join(&file)).unwrap();
+    }
+}
+
+#[test]
+fn a_wrong_picture_is_compared_with_that_of_the_source() {
+    let (workspace, name) = (Workspace::with(&[TRIANGLE]), "textured_triangle.gfx10-aco-w32");
+    add_triangle_source(&workspace);
+    workspace.edit(name, |capture| capture.expect[0].bytes.fill(0x55));
+    assert!(workspace.exits(1, "run cases --sources sources --validate").stdout.contains("own shaders draw the same"));
+    // The guest's texture is changed, and the source's is not.
+    workspace.edit(name, |capture| capture.images.iter_mut().for_each(|image| image.bytes.reverse()));
+    assert!(workspace.exits(1, "run cases --sources sources").stdout.contains("beside the scene's own shaders"));
+}
+
 #[test]
 fn each_bad_case_names_its_cause_and_the_run_goes_on() {
     let workspace = Workspace::with(&[SAXPY, TRIANGLE]);
@@ -123,10 +141,7 @@ fn each_benchmark_gives_its_keys() {
     assert!(check("bench lookup cases --pipelines 20", 2, &["nanoseconds"]).stdout.contains("22 pipelines known"));
     check("bench frames cases --frames 4 --draws 10", 3, &["median_ms", "p99_ms", "worst_ms", "pipelines"]);
 
-    fs::create_dir(workspace.path("sources")).unwrap();
-    for file in ["json", "bin", "vert.spv", "frag.spv"].map(|end| format!("textured_triangle.{end}")) {
-        fs::copy(crate::bundled("../sources").join(&file), workspace.path("sources").join(&file)).unwrap();
-    }
+    add_triangle_source(&workspace);
     check("bench gpu cases --sources sources --validate --rounds 1", 2, &["copies", "source_microseconds"]);
     assert_eq!(workspace.succeeds("bench gpu cases --jobs 2 --rounds 1").rows.len(), 2);
     check("bench compile cases --sources sources", 2, &["first_draw_ms", "new_state_ms", "whole_ms", "source_ms"]);

@@ -11,9 +11,9 @@ use emu_guest::reg;
 use emu_shader::Options;
 use serde_json::json;
 
-use super::scenes::{SceneArguments, describe_groups, half, scene_name};
+use super::scenes::{SceneArguments, describe_groups, half};
 use super::{Table, median};
-use crate::commands::{Global, find_cases, load_case};
+use crate::commands::{Global, find_cases, load_case, scene_name};
 use crate::emulator::Emulator;
 use crate::translation::GuestState;
 

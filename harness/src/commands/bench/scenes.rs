@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::quantile;
+use crate::commands::scene_name;
 use crate::emulator::SourceScene;
 
 #[derive(clap::Args)]
@@ -27,11 +28,6 @@ impl SceneArguments {
     pub fn source(&self, capture: &Path) -> Result<Option<SourceScene>> {
         SourceScene::load(&self.sources, &scene_name(capture)?)
     }
-}
-
-/// A capture's folder is named `scene.variant`.
-pub fn scene_name(capture: &Path) -> Result<String> {
-    Ok(std::path::absolute(capture)?.file_prefix().unwrap_or_default().to_string_lossy().into_owned())
 }
 
 /// Splits the scenes in two by the sum of their names' bytes, so that tuning on one half can be checked on the other.

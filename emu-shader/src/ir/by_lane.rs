@@ -20,7 +20,13 @@ impl Builder {
         self.in_each_lane_with(value, &|_| None)
     }
 
-    /// The same, given some other values that it may depend on.
+    /// The lanes in which a boolean holds, if that depends on their numbers alone.
+    pub fn fixed_lanes(&self, mask: Value) -> Option<u64> {
+        let holds = self.in_each_lane(mask)?;
+        Some((0..self.lanes).zip(holds).fold(0, |lanes, (lane, holds)| lanes | u64::from(holds) << lane))
+    }
+
+    /// The same as [`Self::in_each_lane`], given some other values that it may depend on.
     pub fn in_each_lane_with(&self, value: Value, given: &dyn Fn(&Inst) -> Option<[u32; 64]>) -> Option<[u32; 64]> {
         self.by_lane(value, given, &mut { LANE_STEPS })
     }
@@ -31,6 +37,9 @@ impl Builder {
         match inst.op {
             Op::Const => return Some([inst.imm; 64]),
             Op::LaneId => return Some(std::array::from_fn(|lane| lane as u32 & (self.lanes - 1))),
+            Op::LaneBit if let [Some(low), Some(high)] = [0, 1].map(|half| self.as_const(inst.held[half])) => {
+                return Some(std::array::from_fn(|lane| [low, high][lane / 32] >> (lane % 32) & 1));
+            }
             op if op == Op::Pushed || evaluate(op, [0; 3]).is_none() => return given(inst),
             _ => {}
         }

@@ -56,7 +56,10 @@ impl Builder {
     fn simple_bit(&mut self, [low, high]: [Value; 2], depth: u32) -> Option<Value> {
         let (op, wide) = (self[low].op, self.lanes == 64);
         if op != self[high].op {
-            return None;
+            // ACO's shuffles across a wave64 invert one half of a compare.
+            let [inverse] = self.match_op(high, Op::Not)?;
+            let (whole, upper) = (self.balloted([low, inverse], 1)?, self.upper_half());
+            return Some(self.differ(whole, upper));
         }
         let part = |builder: &mut Self, index| {
             builder.project(Projection::Bit([builder.arg(low, index), builder.arg(high, index)]), depth / 2)
@@ -74,6 +77,7 @@ impl Builder {
                         let lane = self.lane_id();
                         self.ult(lane, count)
                     }
+                    32 if bits as u32 == 0 => self.upper_half(),
                     _ => return None,
                 }
             }
@@ -95,6 +99,12 @@ impl Builder {
             }
             _ => return None,
         })
+    }
+
+    pub fn upper_half(&mut self) -> Value {
+        let lane = self.lane_id();
+        let lower = self.ult(lane, 32);
+        self.negate(lower)
     }
 
     fn simple_lane(&mut self, mut vector: Value, lane: u32, depth: u32) -> Value {

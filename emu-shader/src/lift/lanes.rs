@@ -32,12 +32,21 @@ impl Builder {
     }
 
     /// A boolean in another lane.
-    fn move_boolean(&mut self, holds: Value, moved: impl FnOnce(&mut Self, Value) -> Value) -> Value {
+    fn move_boolean(&mut self, holds: Value, route: Route) -> Value {
         if self[holds].has(flag::UNIFORM) {
             return holds;
         }
-        let number = self.one_if(holds);
-        let number = moved(self, number);
+        let number = match route {
+            Route::Lanes(lane) if let Some(lanes) = self.fixed_lanes(holds) => {
+                let (in_lower, place) = (self.ult(lane, 32), self.and(lane, 31));
+                let half = self.select(in_lower, lanes as u32, (lanes >> 32) as u32);
+                self.ubfe(half, place, 1)
+            }
+            _ => {
+                let number = self.one_if(holds);
+                route.fetch(self, number)
+            }
+        };
         self.ne(number, 0)
     }
 
@@ -103,11 +112,16 @@ impl Lifter<'_, '_> {
     #[cold]
     pub(super) fn write_of_both_halves(&mut self, mask: Value, value: Value) -> (Value, Value) {
         let b = &mut *self.b;
-        let lane = b.lane_id();
-        let [lower, upper] = [b.and(lane, 31), b.or(lane, 32)].map(|lane| {
-            let route = Route::Lanes(lane);
-            (b.move_boolean(mask, |b, bit| route.fetch(b, bit)), route.fetch(b, value))
-        });
+        let (lane, upper_half) = (b.lane_id(), b.upper_half());
+        let [lower, upper] =
+            [(b.and(lane, 31), b.negate(upper_half)), (b.or(lane, 32), upper_half)].map(|(lane, half)| {
+                let writes = match b.both(mask, half) {
+                    Value::FALSE => Value::FALSE,
+                    writing if writing == half => Value::TRUE,
+                    _ => b.move_boolean(mask, Route::Lanes(lane)),
+                };
+                (writes, if writes == Value::FALSE { Value::UNDEF } else { Route::Lanes(lane).fetch(b, value) })
+            });
         (b.either(lower.0, upper.0), b.select(upper.0, upper.1, lower.1))
     }
 
@@ -156,7 +170,7 @@ impl Lifter<'_, '_> {
             self.misses_helpers |=
                 exec != Value::TRUE && (self.b.within(exec, launched) || self.b[exec].has(flag::OPEN));
         }
-        let active = if whole_quads { Value::TRUE } else { self.b.move_boolean(exec, |b, bit| route.fetch(b, bit)) };
+        let active = if whole_quads { Value::TRUE } else { self.b.move_boolean(exec, route) };
         (route.fetch(self.b, value), active)
     }
 

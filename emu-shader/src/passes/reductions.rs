@@ -128,13 +128,8 @@ impl Reductions {
 
     /// Notes what a value is in each lane, if it is a function of the lane's number.
     fn try_as_numbers(&mut self, b: &Builder, value: Value) {
-        let bit = |inst: &Inst| {
-            let halves = (inst.op == Op::LaneBit).then(|| [0, 1].map(|half| b.as_const(inst.held[half])))?;
-            let mask = u64::from(halves[0]?) | u64::from(halves[1]?) << 32;
-            Some(std::array::from_fn(|lane| (mask >> lane) as u32 & 1))
-        };
         if let Entry::Vacant(entry) = self.gathered.entry(value)
-            && let Some(numbers) = b.in_each_lane_with(value, &bit)
+            && let Some(numbers) = b.in_each_lane(value)
         {
             let terms = numbers[..b.lanes as usize].iter().map(|&number| Term::Number(number)).collect();
             entry.insert(Gathered { source: Value::UNDEF, combiner: None, terms });

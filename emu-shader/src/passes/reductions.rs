@@ -38,13 +38,16 @@ struct Gathered {
     source: Value,
     /// `None` while lanes have only been moved.
     combiner: Option<Combiner>,
-    /// One for each lane of the wave.
-    terms: Vec<Term>,
+    /// Where its terms start, one for each lane of the wave.
+    start: usize,
 }
 
 #[derive(Default)]
 pub struct Reductions {
     gathered: FxHashMap<Value, Gathered>,
+    terms: Vec<Term>,
+    /// The terms of the step in hand.
+    stepped: Vec<Term>,
     /// By value: whether it has been gathered from a source.
     followed: Vec<bool>,
 }
@@ -57,20 +60,24 @@ impl Reductions {
             return false;
         }
         self.gathered.clear();
+        self.terms.clear();
         self.followed.clear();
         self.followed.resize(b.value_count(), false);
         let (kinds, mut replaced) = (&Reduction::KINDS[..if with_scans { 3 } else { 1 }], false);
         for &value in &schedule.all.values {
-            let Some(gathered) = self.is_step(&b[value]).then(|| self.step(b, &b[value])).flatten() else { continue };
-            if let Some(reduction) = gathered.as_reduction(kinds, b.lanes) {
-                b.redefine(value, Op::Reduce, reduction.encode(), gathered.source);
+            let step = self.is_step(&b[value]).then(|| self.step(b, &b[value]));
+            let Some((source, combiner)) = step.flatten() else { continue };
+            if let Some(reduction) = combiner.and_then(|combiner| as_reduction(&self.stepped, combiner, kinds)) {
+                b.redefine(value, Op::Reduce, reduction.encode(), source);
                 b[value].flags |= if reduction.lanes == GroupOperation::Reduce { flag::UNIFORM } else { 0 };
                 replaced = true;
-            } else if gathered.terms.iter().any(|term| matches!(term, Term::Of(_))) {
+            } else if self.stepped.iter().any(|term| matches!(term, Term::Of(_))) {
                 if self.gathered.len() > MOST_FOLLOWED {
                     self.gathered.clear();
+                    self.terms.clear();
                 }
-                self.gathered.insert(value, gathered);
+                self.gathered.insert(value, Gathered { source, combiner, start: self.terms.len() });
+                self.terms.extend_from_slice(&self.stepped);
                 self.followed[value.index()] = true;
             }
         }
@@ -83,8 +90,10 @@ impl Reductions {
         (follows || matches!(inst.op, Op::Shuffle | Op::QuadShuffle | Op::ReadLane)) && !inst.has(flag::BOOL)
     }
 
+    /// Fills `stepped`, and returns the source and the combiner.
     #[inline(never)]
-    fn step(&mut self, b: &Builder, &Inst { op, imm, held: [first, second, third], .. }: &Inst) -> Option<Gathered> {
+    fn step(&mut self, b: &Builder, inst: &Inst) -> Option<(Value, Option<Combiner>)> {
+        let &Inst { op, imm, held: [first, second, third], .. } = inst;
         let (data, steering, own) = match op {
             Op::Select => ([second, third], first, None),
             Op::Shuffle | Op::QuadShuffle | Op::ReadLane => ([first; 2], second, None),
@@ -99,18 +108,20 @@ impl Reductions {
         let known = |value| self.gathered.get(&value).filter(|it| it.source == source || it.source == Value::UNDEF);
         let terms = |value| match known(value) {
             _ if value == source => &OWN[..],
-            known => known.map_or(&[Term::Unknown; 64][..], |known| &known.terms),
+            known => known.map_or(&[Term::Unknown; 64][..], |known| &self.terms[known.start..][..b.lanes as usize]),
         };
         let (used, [left, right]) = (data.map(|operand| known(operand)?.combiner), data.map(terms));
         let (lanes, mut combiner) = (0..b.lanes as usize, used[0].or(used[1]));
-        let terms = match own {
+        let stepped = &mut self.stepped;
+        stepped.clear();
+        match own {
             Some(own) => {
                 let combines = left.iter().zip(right).any(|pair| matches!(pair, (Term::Of(_), Term::Of(_))));
                 combiner = if combines { Some(own) } else { combiner };
-                lanes.map(|lane| combine(own, left[lane], right[lane])).collect()
+                stepped.extend(lanes.map(|lane| combine(own, left[lane], right[lane])));
             }
             None if op == Op::QuadShuffle => {
-                lanes.map(|lane| left[lane & !3 | imm as usize >> (2 * (lane & 3)) & 3]).collect()
+                stepped.extend(lanes.map(|lane| left[lane & !3 | imm as usize >> (2 * (lane & 3)) & 3]));
             }
             None => {
                 let steering = Some(terms(steering)).filter(|terms| matches!(terms[0], Term::Number(_)))?;
@@ -120,10 +131,10 @@ impl Reductions {
                     (_, Term::Number(read)) => left[(read & (b.lanes - 1)) as usize],
                     _ => Term::Unknown,
                 };
-                lanes.zip(steering).map(term).collect()
+                stepped.extend(lanes.zip(steering).map(term));
             }
-        };
-        used.iter().all(|&used| used.is_none() || used == combiner).then_some(Gathered { source, combiner, terms })
+        }
+        used.iter().all(|&used| used.is_none() || used == combiner).then_some((source, combiner))
     }
 
     /// Notes what a value is in each lane, if it is a function of the lane's number.
@@ -131,8 +142,8 @@ impl Reductions {
         if let Entry::Vacant(entry) = self.gathered.entry(value)
             && let Some(numbers) = b.in_each_lane(value)
         {
-            let terms = numbers[..b.lanes as usize].iter().map(|&number| Term::Number(number)).collect();
-            entry.insert(Gathered { source: Value::UNDEF, combiner: None, terms });
+            entry.insert(Gathered { source: Value::UNDEF, combiner: None, start: self.terms.len() });
+            self.terms.extend(numbers[..b.lanes as usize].iter().map(|&number| Term::Number(number)));
         }
     }
 }
@@ -146,20 +157,16 @@ fn combine(combiner: Combiner, left: Term, right: Term) -> Term {
     }
 }
 
-impl Gathered {
-    fn as_reduction(&self, kinds: &[GroupOperation], lanes: u32) -> Option<Reduction> {
-        let combiner = self.combiner?;
-        let first = |count: u32| match count {
-            0 => Term::Number(combiner.identity()),
-            _ => Term::Of(u64::MAX >> (64 - count)),
-        };
-        let count = |kind, lane: u32| match kind {
-            GroupOperation::Reduce => lanes,
-            GroupOperation::InclusiveScan => lane + 1,
-            _ => lane,
-        };
-        let fits =
-            |&kind: &GroupOperation| (0..lanes).zip(&self.terms).all(|(lane, &term)| term == first(count(kind, lane)));
-        kinds.iter().copied().find(fits).map(|lanes| Reduction { combiner, lanes })
-    }
+fn as_reduction(terms: &[Term], combiner: Combiner, kinds: &[GroupOperation]) -> Option<Reduction> {
+    let first = |count: usize| match count {
+        0 => Term::Number(combiner.identity()),
+        _ => Term::Of(u64::MAX >> (64 - count)),
+    };
+    let count = |kind, lane: usize| match kind {
+        GroupOperation::Reduce => terms.len(),
+        GroupOperation::InclusiveScan => lane + 1,
+        _ => lane,
+    };
+    let fits = |&kind: &GroupOperation| terms.iter().enumerate().all(|(lane, &term)| term == first(count(kind, lane)));
+    kinds.iter().copied().find(fits).map(|lanes| Reduction { combiner, lanes })
 }

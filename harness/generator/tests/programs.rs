@@ -23,9 +23,9 @@ fn results_depend_on_neither_scheduling_nor_initial_state() {
 
 #[test]
 fn shrinking_keeps_only_what_the_fault_needs() {
-    let swizzles = |program: &Program| executed(&program.capture().unwrap()).contains(&Op::ds_swizzle_b32);
+    let permutes = |program: &Program| executed(&program.capture().unwrap()).contains(&Op::ds_bpermute_b32);
     let length = |program: &Program| executed(&program.capture().unwrap()).len();
-    let program = (0..).map(Program::generate).find(|program| swizzles(program) && length(program) > 1000).unwrap();
-    let shrunk = program.shrink(swizzles);
-    assert!(swizzles(&shrunk) && length(&shrunk) < 100, "{}", length(&shrunk));
+    let program = (0..).map(Program::generate).find(|program| permutes(program) && length(program) > 1000).unwrap();
+    let shrunk = program.shrink(permutes);
+    assert!(permutes(&shrunk) && length(&shrunk) < 100, "{}", length(&shrunk));
 }

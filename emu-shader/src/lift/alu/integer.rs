@@ -250,10 +250,11 @@ impl Lifter<'_, '_> {
         else {
             return false;
         };
-        let mut sources = [self.read(self.inst.src[0], Type::B32), Value::UNDEF, Value::UNDEF];
-        for (index, source) in sources.iter_mut().enumerate().take(count).skip(1) {
-            *source = self.read(self.inst.src[index], Type::B32);
-        }
+        let sources = [
+            self.read(self.inst.src[0], Type::B32),
+            if count > 1 { self.read(self.inst.src[1], Type::B32) } else { Value::UNDEF },
+            if count > 2 { self.read(self.inst.src[2], Type::B32) } else { Value::UNDEF },
+        ];
         let result = if count == 1 { Some(sources[0]) } else { self.b.dword_operation(self.inst.op, sources, false) };
         result.inspect(|&result| self.write_whole(result)).is_some()
     }

@@ -9,6 +9,8 @@ use crate::ir::{Bdd, Bdds, Block, Exit, Function, Merge, Op, Value, flag};
 
 /// After this many sweeps, nothing more is hoped of the phis of loops.
 const SWEEPS: u32 = 6;
+/// A phi of more ways is a variable of its own.
+const MOST_WAYS: usize = 4;
 
 #[derive(Default)]
 pub struct Facts {
@@ -196,7 +198,7 @@ impl Facts {
         };
         let [first, second, third] = [0, 1, 2].map(|edge| args.get(edge).map_or(Bdd::TRUE, |&arg| self.of(arg)));
         let candidates = [Bdd::TRUE, Bdd::FALSE, first, second, third, way, !way];
-        (0..candidates.len()).filter(|&at| !candidates[..at].contains(&candidates[at])).find_map(|at| {
+        let simple = (0..candidates.len()).filter(|&at| !candidates[..at].contains(&candidates[at])).find_map(|at| {
             let candidate = candidates[at];
             let fits = self.bdds.top(candidate) <= older
                 && args.iter().zip(function.predecessors(block)).all(|(&arg, &from)| {
@@ -204,6 +206,23 @@ impl Facts {
                     self.agree(candidate, self.of(arg), edge)
                 });
             fits.then_some(candidate)
-        })
+        });
+        simple.or_else(|| self.by_ways(function, phi))
+    }
+
+    /// A phi as a choice between its operands. A variable of one way then counts only where a lane took that way.
+    fn by_ways(&mut self, function: &Function, phi: Value) -> Option<Bdd> {
+        let (block, args) = (function[phi].block, function.args(phi));
+        let (mut chosen, mut earlier_ways) = (Bdd::FALSE, Bdd::FALSE);
+        for (&arg, &from) in args.iter().zip(function.predecessors(block)) {
+            let way = self.edge(function, from, block);
+            // What holds on an edge may be too little to tell it from another.
+            if args.len() > MOST_WAYS || !self.bdds.implies(way, !earlier_ways) {
+                return None;
+            }
+            let (taken, passed) = (self.bdds.and(way, self.of(arg))?, self.bdds.and(!way, chosen)?);
+            (chosen, earlier_ways) = (self.bdds.or(taken, passed)?, self.bdds.or(earlier_ways, way)?);
+        }
+        Some(chosen)
     }
 }

@@ -5,6 +5,31 @@ use super::{Builder, Inst, Op, Value, evaluate};
 /// How many values are looked at to compute one for each lane.
 const LANE_STEPS: u32 = 96;
 
+/// The result of an operation that the CPU computes, in each lane.
+pub fn evaluate_in_lanes(op: Op, args: &[[u32; 64]; 3]) -> [u32; 64] {
+    // Named one by one, the usual operations become vector code.
+    match op {
+        Op::And => evaluate_lanes(Op::And, args),
+        Op::Or => evaluate_lanes(Op::Or, args),
+        Op::Xor => evaluate_lanes(Op::Xor, args),
+        Op::Add => evaluate_lanes(Op::Add, args),
+        op => evaluate_lanes(op, args),
+    }
+}
+
+/// The ids of a wave's threads, if the value is one.
+pub fn ids_in_wave(inst: &Inst, size: [u32; 3], lanes: u32, wave: u32) -> Option<[u32; 64]> {
+    let axis = inst.imm as usize;
+    let id = |lane: u32| match (inst.op, wave * lanes + lane % lanes) {
+        (Op::WaveId, _) => wave,
+        (Op::LaneId, _) => lane % lanes,
+        (Op::ThreadId, index) => index / size[..axis].iter().product::<u32>() % size[axis],
+        (_, index) => index,
+    };
+    matches!(inst.op, Op::WaveId | Op::LaneId | Op::ThreadId | Op::ThreadIndex)
+        .then(|| std::array::from_fn(|lane| id(lane as u32)))
+}
+
 #[inline(always)]
 fn evaluate_lanes(op: Op, [a, b, c]: &[[u32; 64]; 3]) -> [u32; 64] {
     let mut results = [0; 64];
@@ -47,13 +72,6 @@ impl Builder {
         for (values, &arg) in args.iter_mut().zip(self.args(value)) {
             *values = self.by_lane(arg, given, steps)?;
         }
-        // Named one by one, the usual operations become vector code.
-        Some(match inst.op {
-            Op::And => evaluate_lanes(Op::And, &args),
-            Op::Or => evaluate_lanes(Op::Or, &args),
-            Op::Xor => evaluate_lanes(Op::Xor, &args),
-            Op::Add => evaluate_lanes(Op::Add, &args),
-            op => evaluate_lanes(op, &args),
-        })
+        Some(evaluate_in_lanes(inst.op, &args))
     }
 }

@@ -22,6 +22,7 @@ mod reduction;
 pub use access::{Access, Atomic, CONTENDED, MOST_LDS};
 pub use bdd::{Bdd, Bdds};
 pub use builder::{Builder, IntoValue};
+pub use by_lane::{evaluate_in_lanes, ids_in_wave};
 pub use dominators::{Dominators, common_dominator};
 pub use evaluate::{evaluate, gcd};
 pub use function::{Block, BlockData, Exit, Function, HELD, Inst, Merge, Value, flag};

@@ -6,7 +6,7 @@ use emu_isa::Type;
 use smallvec::SmallVec;
 
 use super::{Lifter, Reg};
-use crate::ir::{Inst, Op, Value};
+use crate::ir::{Inst, Op, Value, ids_in_wave};
 use crate::stage::Shape;
 
 /// How many of the conditions that make up a mask are looked at.
@@ -63,16 +63,7 @@ impl Lifter<'_, '_> {
         }
         let lanes = self.b.lanes;
         let in_wave = |wave: u32| {
-            let ids = |inst: &Inst| {
-                let axis = inst.imm as usize;
-                let id = |lane: u32| match (inst.op, wave * lanes + lane % lanes) {
-                    (Op::WaveId, _) => wave,
-                    (Op::ThreadId, index) => index / size[..axis].iter().product::<u32>() % size[axis],
-                    (_, index) => index,
-                };
-                matches!(inst.op, Op::WaveId | Op::ThreadId | Op::ThreadIndex)
-                    .then(|| std::array::from_fn(|lane| id(lane as u32)))
-            };
+            let ids = |inst: &Inst| ids_in_wave(inst, size, lanes, wave);
             let passing = tests.iter().filter_map(|&test| self.b.in_each_lane_with(test, &ids));
             let bits = passing.map(|lanes| lanes.iter().rev().fold(0, |bits, &holds| bits << 1 | u64::from(holds)));
             bits.fold(u64::MAX >> (64 - lanes), |all, bits| all & bits).count_ones()

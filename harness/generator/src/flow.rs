@@ -179,12 +179,13 @@ impl Builder {
         self.mask(s_mov_b64, before, &[EXEC]);
         self.mask(s_mov_b64, lanes, &[if keeps_leavers { Int(0) } else { EXEC }]);
         self.vector(v_and_b32, counter, &[Int(3), source]);
+        let steps = self.one_in(3).then(|| self.any_scalar());
         self.place(top);
         for breaks_left in (0..self.rng.u32(1..3)).rev() {
             self.nest(inner);
             let mut leaving = MASK_TEMP;
             if breaks_left > 0 {
-                leaving = self.condition();
+                leaving = steps.map(|steps| self.step_or_leave(steps)).unwrap_or_else(|| self.condition());
             } else {
                 self.add(counter, Int(-1), counter);
                 self.vector(v_cmp_ge_i32, leaving, &[Int(0), counter]);
@@ -206,6 +207,27 @@ impl Builder {
         self.branch(s_branch, top);
         self.place(after);
         self.mask(s_mov_b64, EXEC, &[before]);
+        if let Some(steps) = steps.filter(|_| !self.freedoms.scalar_leaks) {
+            self.scalar(s_mov_b32, steps, &[Int(7)]);
+        }
+    }
+
+    /// As LLVM has it: a scalar counts only if some lane goes on. Returns the lanes that leave, mostly the others.
+    fn step_or_leave(&mut self, steps: Operand) -> Operand {
+        let (after, staying) = (self.label(), self.condition());
+        self.mask(s_and_saveexec_b64, SCALAR_TEMP, &[staying]);
+        let skipped = self.pick(&[-1, -1, -1, 0]);
+        self.mask(s_mov_b64, MASK_TEMP, &[Int(skipped)]);
+        self.branch(s_cbranch_execz, after);
+        self.scalar(s_add_u32, steps, &[steps, Int(1)]);
+        self.compare(MASK_TEMP);
+        if !self.one_in(4) {
+            self.mask(s_orn2_b64, MASK_TEMP, &[MASK_TEMP, EXEC]);
+        }
+        self.place(after);
+        self.mask(s_mov_b64, EXEC, &[SCALAR_TEMP]);
+        self.mask(s_and_b64, MASK_TEMP, &[MASK_TEMP, EXEC]);
+        MASK_TEMP
     }
 
     /// All waves go round equally often, so barriers stay allowed.
@@ -232,7 +254,11 @@ impl Builder {
         self.vector(v_cmp_gt_u32, MASK_TEMP, &[Int(limit), counter]);
         self.mask(s_and_b64, EXEC, &[EXEC, MASK_TEMP]);
         self.branch(s_cbranch_execz, after);
-        self.vector(v_lshlrev_b32, VECTOR_TEMP, &[Int(2), counter]);
+        // A Gray code is not linear, and still gives each count an address of its own.
+        let shift = self.pick(&[1, 2, 31, 31]);
+        self.vector(v_lshrrev_b32, VECTOR_TEMP, &[Int(shift), counter]);
+        self.vector(v_xor_b32, VECTOR_TEMP, &[VECTOR_TEMP, counter]);
+        self.vector(v_lshlrev_b32, VECTOR_TEMP, &[Int(2), if shift == 31 { counter } else { VECTOR_TEMP }]);
         self.ds(ds_write_b32, NONE, &[VECTOR_TEMP, value], 4 * distance);
         self.ds(ds_read_b32, value, &[VECTOR_TEMP], 0);
         self.add(counter, Int(step), counter);

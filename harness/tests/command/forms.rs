@@ -39,6 +39,18 @@ fn compute_scenes_are_in_lane_form_or_name_the_reason() {
 }
 
 #[test]
+fn tiles_filled_by_rows_and_loops_with_counters_of_the_wave_are_in_lane_form() {
+    let mut paths = find(bundled("mixed")).unwrap();
+    paths.retain(|path| path.file_stem().is_some_and(|scene| scene == "apron_tiles" || scene == "marching_hits"));
+    assert_eq!(paths.len(), 12);
+    for path in paths {
+        let state = GuestState::new(&Capture::load(&path).unwrap());
+        let shaders = state.translate(&mut Translator::new(), &Host::desktop(32), &Options::default()).unwrap();
+        assert_eq!(shaders[0].modules[0].form_reason, None, "{}", path.display());
+    }
+}
+
+#[test]
 fn lane_operations_and_lds_pass_on_narrow_and_wide_subgroups() {
     let cases = [
         "compute/wave_ballot.gfx7-aco",

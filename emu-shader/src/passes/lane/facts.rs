@@ -87,6 +87,25 @@ impl Facts {
         value
     }
 
+    /// The same as [`Self::simplify`], and without the joins that `given` decides.
+    pub fn settle(&mut self, function: &Function, mut value: Value, given: Bdd) -> Value {
+        loop {
+            value = self.simplify(function, value, given);
+            let inst = &function[value];
+            if inst.op != Op::Phi || inst.has(flag::BOOL) || matches!(function[inst.block].merge, Merge::Loop(_)) {
+                return value;
+            }
+            let mut ways = function.args(value).iter().zip(function.predecessors(inst.block)).filter(|&(_, &from)| {
+                let edge = self.edge(function, from, inst.block);
+                self.and(edge, given) != Bdd::FALSE
+            });
+            match (ways.next(), ways.next()) {
+                (Some((&only, _)), None) => value = only,
+                _ => return value,
+            }
+        }
+    }
+
     pub(super) fn run(&mut self, subject: Subject<'_>, present: Value) {
         let count = subject.function.value_count();
         self.bdds.reset();

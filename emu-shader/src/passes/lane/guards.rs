@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 
 use super::Subject;
 use super::facts::Facts;
-use super::inductions::settle;
 use crate::ir::{Block, Function, Merge, Op, Value, flag, nature};
 use crate::passes::overlap::Guard;
 
@@ -39,8 +38,8 @@ fn most(function: &Function, facts: &mut Facts, count: Value) -> Option<u32> {
     let mut bits = function.possible_bits(count);
     if let (Op::Phi, Merge::Loop(end), &[first, next]) = (inst.op, function[inst.block].merge, function.args(count)) {
         let repeats = facts.path(Block(end.0 - 1));
-        let from = function.match_op(settle(function, facts, next, repeats), Op::Shr).map(|[from, _]| from);
-        if from.is_some_and(|from| settle(function, facts, from, repeats) == count) {
+        let from = function.match_op(facts.settle(function, next, repeats), Op::Shr).map(|[from, _]| from);
+        if from.is_some_and(|from| facts.settle(function, from, repeats) == count) {
             bits = function.possible_bits(first);
         }
     }

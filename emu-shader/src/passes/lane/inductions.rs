@@ -5,11 +5,11 @@ use smallvec::SmallVec;
 
 use super::Subject;
 use super::facts::Facts;
-use crate::ir::{Bdd, Block, Function, Merge, Op, Value, flag, nature};
+use crate::ir::{Block, Merge, Op, Value, nature};
 use crate::passes::overlap::Induction;
 
 /// A longer loop reaches too far for its length to tell its addresses apart.
-const MOST_TURNS: u32 = 32;
+pub(super) const MOST_TURNS: u32 = 32;
 /// The blocks of a loop that is looked at.
 const MOST_BLOCKS: u32 = 64;
 
@@ -24,17 +24,17 @@ pub(super) fn find_inductions(subject: Subject<'_>, facts: &mut Facts, found: &m
         let repeats = facts.path(Block(end.0 - 1));
         let growth = |&phi: &Value| {
             let (before, step) =
-                function.match_const(settle(function, facts, function.arg(phi, 1), repeats), Op::Add)?;
-            (settle(function, facts, before, repeats) == phi).then_some((phi, step))
+                function.match_const(facts.settle(function, function.arg(phi, 1), repeats), Op::Add)?;
+            (facts.settle(function, before, repeats) == phi).then_some((phi, step))
         };
         let growing: SmallVec<[(Value, u32); 4]> = schedule.phis(header).iter().filter_map(growth).collect();
         let values = || (header.0..end.0).flat_map(|block| schedule.notable.body(Block(block))).copied();
         let turns = values().find_map(|test| {
             let (counter, limit) = function.match_const(test, Op::ULt)?;
-            let counter = settle(function, facts, counter, repeats);
+            let counter = facts.settle(function, counter, repeats);
             // The test may come after the increment.
             let (phi, ahead) = function.match_const(counter, Op::Add).unwrap_or((counter, 0));
-            let phi = settle(function, facts, phi, repeats);
+            let phi = facts.settle(function, phi, repeats);
             let &(_, step) = growing.iter().find(|&&(other, step)| other == phi && (ahead == 0 || ahead == step))?;
             if limit.checked_add(step).is_none() || facts.decide(test, repeats) != Some(true) {
                 return None;
@@ -46,25 +46,6 @@ pub(super) fn find_inductions(subject: Subject<'_>, facts: &mut Facts, found: &m
         if let Some((turns @ 1..=MOST_TURNS, tested)) = turns {
             let inside = turns - u32::from(tested);
             found.extend(growing.iter().map(|&(phi, step)| (phi, Induction { step, turns, inside, end })));
-        }
-    }
-}
-
-/// The same value wherever `given` holds, without the selects and the joins that it decides.
-pub(super) fn settle(function: &Function, facts: &mut Facts, mut value: Value, given: Bdd) -> Value {
-    loop {
-        value = facts.simplify(function, value, given);
-        let inst = &function[value];
-        if inst.op != Op::Phi || inst.has(flag::BOOL) || matches!(function[inst.block].merge, Merge::Loop(_)) {
-            return value;
-        }
-        let mut ways = function.args(value).iter().zip(function.predecessors(inst.block)).filter(|&(_, &from)| {
-            let edge = facts.edge(function, from, inst.block);
-            facts.and(edge, given) != Bdd::FALSE
-        });
-        match (ways.next(), ways.next()) {
-            (Some((&only, _)), None) => value = only,
-            _ => return value,
         }
     }
 }

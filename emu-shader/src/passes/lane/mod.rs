@@ -7,6 +7,7 @@
 //!
 //! A vertex, or a pixel after its last derivative, is a legal wave by itself: its votes need no proof.
 
+mod census;
 mod facts;
 mod guards;
 mod idle;
@@ -15,13 +16,16 @@ mod rewrite;
 mod taint;
 mod variation;
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use self::census::Census;
 use self::facts::Facts;
 use self::taint::Taint;
 pub(super) use self::variation::{Level, Variation};
 use super::absent::Absent;
 use super::hazards::{Hazards, Misplaced};
+use super::overlap::Touches;
 use super::regions::Regions;
 use super::{Obstacle, Schedule};
 use crate::ir::{Block, Builder, Exit, Function, Op, Value, nature};
@@ -111,6 +115,22 @@ fn votes_in(function: &Function, condition: Value) -> SmallVec<[Value; 4]> {
     votes
 }
 
+/// What the loads and stores of LDS touch where lanes have parted. `None` if that is not known of the one that is `stuck`.
+fn parted_touches(
+    Subject { function, schedule, .. }: Subject<'_>,
+    mut census: Census<'_>,
+    variation: &Variation,
+    stuck: Value,
+) -> Option<FxHashMap<Value, Touches>> {
+    let is_parted = |access: Value| {
+        matches!(function[access].op, Op::LdsLoad | Op::LdsStore)
+            && variation.control(function[access].block) != Level::Group
+    };
+    let first = (stuck, is_parted(stuck).then(|| census.touches(stuck))??);
+    let others = schedule.notable.values.iter().filter(|&&access| access != stuck && is_parted(access));
+    Some(others.filter_map(|&access| Some((access, census.touches(access)?))).chain([first]).collect())
+}
+
 impl LaneForm {
     pub(super) fn prove(
         &mut self,
@@ -143,7 +163,7 @@ impl LaneForm {
         }
         // What the builder knows to be uniform is enough for most votes.
         let mut thorough = (has_branches || crosses) && (in_quads || in_group && (has_barriers || hazards.may_exist));
-        let (mut bounded, mut has_facts, mut has_levels) = (false, false, false);
+        let (mut bounded, mut has_facts, mut has_levels, mut last_resort) = (false, false, false, None);
         self.variation.skip(function);
         for round in 0..ROUNDS {
             if !std::mem::replace(&mut has_facts, true) {
@@ -160,6 +180,10 @@ impl LaneForm {
             if bounded {
                 guards::find_guards(subject, &mut self.facts, hazards.overlap.new_guards());
             }
+            if let (Some(obstacle @ Obstacle(stuck, _)), Shape::Workgroup(size)) = (last_resort, shape) {
+                let census = Census::new(subject, &mut self.facts, size, b.lanes);
+                hazards.overlap.learn_touches(parted_touches(subject, census, &self.variation, stuck).ok_or(obstacle)?);
+            }
             let obstacle = if in_group {
                 hazards.find_in_lanes(function, schedule, &self.variation).err()
             } else {
@@ -174,10 +198,11 @@ impl LaneForm {
                 }
                 Some(Misplaced { obstacle, movable }) => {
                     let vote = if in_group { Vote::Always } else { Vote::Quad };
-                    if !movable || !self.change_votes(function, schedule, hazards, vote) {
+                    if movable && self.change_votes(function, schedule, hazards, vote) {
+                        has_facts = false;
+                    } else if !movable || !in_group || last_resort.replace(obstacle).is_some() {
                         return Err(obstacle);
                     }
-                    has_facts = false;
                 }
                 None => {
                     let setting = taint::Setting { absent, shape, crosses, budget };
@@ -279,7 +304,7 @@ impl LaneForm {
             needy_before[block.index() + 1] =
                 needy_before[block.index()] + u32::from(schedule.notable.body(block).iter().any(needy));
         }
-        let mut changed = false;
+        let mut parting = SmallVec::<[Value; 4]>::new();
         for block in function.block_ids() {
             let (region, Exit::Branch(condition, _)) = (&self.regions.of[block.index()], function[block].exit) else {
                 continue;
@@ -290,10 +315,10 @@ impl LaneForm {
             } else if vote == Vote::Always && region.start <= block {
                 return false;
             }
-            for value in votes_in(function, condition) {
-                changed |= std::mem::replace(&mut self.votes[value.index()], vote) != vote;
-            }
+            parting.extend(votes_in(function, condition));
         }
-        changed
+        parting.retain(|value| self.votes[value.index()] != vote);
+        parting.iter().for_each(|value| self.votes[value.index()] = vote);
+        !parting.is_empty()
     }
 }

@@ -79,7 +79,7 @@ impl Variation {
                 }
                 let varies =
                     |&arg: &Value| self.of(arg) == Level::Lane && !function[arg].has(flag::BOOL | flag::CHOICE);
-                let is_plain = inst.listed().is_none() && inst.op != Op::ReadFirst;
+                let is_plain = inst.listed().is_none() && !matches!(inst.op, Op::ReadFirst | Op::Phi);
                 self.values[value.index()] = if is_plain && inst.held.iter().any(varies) {
                     Level::Lane
                 } else {
@@ -159,6 +159,8 @@ impl Variation {
                         return most;
                     }
                     let edge = facts.edge(function, from, block);
+                    // The lanes that go round a loop may all have taken one way through it.
+                    let arg = if from > block { facts.settle(function, arg, edge) } else { arg };
                     most.max(self.seen(subject, facts, arg, from, edge))
                 })
             }

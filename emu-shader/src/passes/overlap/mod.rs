@@ -4,6 +4,7 @@
 
 mod guarded;
 mod linear;
+mod touches;
 
 use std::ops::Range;
 
@@ -12,6 +13,7 @@ use rustc_hash::FxHashMap;
 pub use self::guarded::Guard;
 pub use self::linear::Induction;
 use self::linear::{Addresses, Linear, below_lowest};
+pub use self::touches::Touches;
 use crate::ir::{Access, Block, Function, Value};
 
 /// The bytes that an access touches in a lane.
@@ -34,6 +36,7 @@ pub struct Overlap {
     guards: FxHashMap<Block, Guard>,
     /// By access, what its guard leaves of its bytes.
     guarded: FxHashMap<Value, Option<[Range<i64>; 2]>>,
+    touches: FxHashMap<Value, Touches>,
     /// By pair of accesses, whether their footprints meet.
     meetings: FxHashMap<[Value; 2], bool>,
     /// The block being searched may meet its own accesses of an earlier turn.
@@ -48,6 +51,7 @@ impl Overlap {
         (self.addresses.size, self.addresses.lanes) = (size, lanes);
         self.new_guards();
         self.addresses.inductions.clear();
+        self.touches.clear();
         self.forget_footprints();
     }
 
@@ -56,11 +60,12 @@ impl Overlap {
         self.meetings.clear();
     }
 
-    /// Guards and inductions hold only where each lane takes its own branches.
+    /// Guards, inductions and touches hold only where each lane takes its own branches.
     pub fn forget_bounds(&mut self) {
         self.new_guards();
-        if !self.addresses.inductions.is_empty() {
+        if !self.addresses.inductions.is_empty() || !self.touches.is_empty() {
             self.addresses.inductions.clear();
+            self.touches.clear();
             self.forget_footprints();
         }
     }
@@ -80,6 +85,11 @@ impl Overlap {
         }
     }
 
+    pub fn learn_touches(&mut self, touches: FxHashMap<Value, Touches>) {
+        self.touches = touches;
+        self.meetings.clear();
+    }
+
     #[inline]
     pub fn between_lanes(&mut self, function: &Function, accesses: [Value; 2]) -> bool {
         let meet = self.meetings.get(&accesses).copied().unwrap_or_else(|| self.footprints_meet(function, accesses));
@@ -88,7 +98,10 @@ impl Overlap {
 
     fn footprints_meet(&mut self, function: &Function, accesses: [Value; 2]) -> bool {
         let (one, other) = (self.footprint(function, accesses[0]), self.footprint(function, accesses[1]));
-        let meet = one.bounds[0] < other.bounds[1] && other.bounds[0] < one.bounds[1] && self.meet(&one, &other);
+        let meet = match accesses.map(|access| self.touches.get(&access)) {
+            [Some(one), Some(other)] => one.meet(other),
+            _ => one.bounds[0] < other.bounds[1] && other.bounds[0] < one.bounds[1] && self.meet(&one, &other),
+        };
         self.meetings.insert(accesses, meet);
         meet
     }

@@ -254,10 +254,11 @@ impl Function {
         self.aliases.push(value);
     }
 
-    /// Has `value` computed in another way, from one operand.
-    pub fn redefine(&mut self, value: Value, op: Op, imm: u32, operand: Value) {
+    /// Has `value` computed in another way, from one operand or none.
+    pub fn redefine(&mut self, value: Value, op: Op, imm: u32, operand: Option<Value>) {
         let inst = &mut self[value];
-        (inst.op, inst.imm, inst.count, inst.held) = (op, imm, 1, [operand, Value::UNDEF, Value::UNDEF]);
+        (inst.op, inst.imm, inst.count) = (op, imm, operand.is_some().into());
+        inst.held = [operand.unwrap_or_default(), Value::UNDEF, Value::UNDEF];
     }
 
     #[inline]

@@ -88,6 +88,17 @@ impl Hazards {
         !self.after.is_empty()
     }
 
+    /// Later accesses rely on the barrier before a load that nothing needs any more. Says whether there was one.
+    pub fn replace_dead_loads(&self, function: &mut Function, schedule: &Schedule) -> bool {
+        let effects = function.effects.len();
+        for &load in self.before.iter().filter(|&&access| !schedule.is_live(access)) {
+            function.redefine(load, Op::Barrier, barrier::LDS | barrier::GLOBAL, None);
+            function[load].flags &= !flag::FENCED;
+            function.effects.push(load);
+        }
+        function.effects.len() > effects
+    }
+
     /// Starts on a workgroup's program.
     pub fn reset(&mut self, function: &Function, schedule: &Schedule, size: [u32; 3], lanes: u32) {
         self.overlap.reset(size, lanes);

@@ -74,7 +74,14 @@ impl Passes {
             if self.lane.rewrite(b, &self.schedule) || adds_values {
                 b.phis.retain(|&phi| self.schedule.is_live(phi));
                 remove_needless_phis(b);
-                if adds_values { self.schedule.run(b) } else { self.schedule.refresh(b) }
+                if adds_values {
+                    self.schedule.run(b)
+                } else {
+                    self.schedule.refresh(b)
+                }
+                if self.hazards.replace_dead_loads(b, &self.schedule) {
+                    self.schedule.run(b);
+                }
             }
             return Ok(waves);
         }

@@ -68,7 +68,7 @@ impl Reductions {
             let step = self.is_step(&b[value]).then(|| self.step(b, &b[value]));
             let Some((source, combiner)) = step.flatten() else { continue };
             if let Some(reduction) = combiner.and_then(|combiner| as_reduction(&self.stepped, combiner, kinds)) {
-                b.redefine(value, Op::Reduce, reduction.encode(), source);
+                b.redefine(value, Op::Reduce, reduction.encode(), Some(source));
                 b[value].flags |= if reduction.lanes == GroupOperation::Reduce { flag::UNIFORM } else { 0 };
                 replaced = true;
             } else if self.stepped.iter().any(|term| matches!(term, Term::Of(_))) {

@@ -100,7 +100,10 @@ impl LaneForm {
             Op::BoolAnd => unless(Value::TRUE),
             Op::BoolOr | Op::BoolXor => unless(Value::FALSE),
             Op::BoolNot => function.match_op(arg(0), Op::BoolNot).map(|[inner]| inner),
-            _ if op.is(nature::MASKED) && arg(0) == Value::FALSE => Some(Value::UNDEF),
+            // A fence outlives its access.
+            _ if op.is(nature::MASKED) && arg(0) == Value::FALSE && !function[value].has(flag::FENCED) => {
+                Some(Value::UNDEF)
+            }
             _ => None,
         }
     }

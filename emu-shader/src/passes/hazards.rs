@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use super::lane::{Level, Variation};
+use super::lane::Variation;
 use super::overlap::Overlap;
 use super::{Obstacle, Schedule};
 use crate::ir::{Access, Atomic, Block, Builder, CONTENDED, Exit, Function, Merge, Op, Value, barrier, flag, nature};
@@ -61,7 +61,7 @@ impl Hazards {
         schedule: &Schedule,
         variation: &Variation,
     ) -> Result<(), Misplaced> {
-        let parted = |block| variation.control(block) != Level::Group;
+        let parted = |block| variation.is_parted(block);
         if let Some(&stray) = function
             .effects
             .iter()

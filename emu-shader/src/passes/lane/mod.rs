@@ -123,8 +123,7 @@ fn parted_touches(
     stuck: Value,
 ) -> Option<FxHashMap<Value, Touches>> {
     let is_parted = |access: Value| {
-        matches!(function[access].op, Op::LdsLoad | Op::LdsStore)
-            && variation.control(function[access].block) != Level::Group
+        matches!(function[access].op, Op::LdsLoad | Op::LdsStore) && variation.is_parted(function[access].block)
     };
     let first = (stuck, is_parted(stuck).then(|| census.touches(stuck))??);
     let others = schedule.notable.values.iter().filter(|&&access| access != stuck && is_parted(access));

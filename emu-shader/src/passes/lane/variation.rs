@@ -3,6 +3,7 @@
 use super::facts::Facts;
 use super::{Subject, Vote};
 use crate::ir::{Bdd, Block, Exit, Function, Merge, Op, Value, flag, nature};
+use crate::passes::regions::Loop;
 
 /// The smallest unit between which something may differ.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +24,8 @@ struct BlockLevels {
     branch: Level,
     /// For a header: of the round in which its loop is left.
     exit: Level,
+    /// It lies in a waterfall loop.
+    in_turns: bool,
 }
 
 #[derive(Default)]
@@ -41,6 +44,11 @@ impl Variation {
         self.blocks[block.index()].control
     }
 
+    /// Whether lanes may run a block at different times. In a waterfall loop the guest's do, though the host's do not.
+    pub fn is_parted(&self, block: Block) -> bool {
+        self.control(block) != Level::Group || self.blocks[block.index()].in_turns
+    }
+
     pub fn branch(&self, block: Block) -> Level {
         self.blocks[block.index()].branch
     }
@@ -55,6 +63,12 @@ impl Variation {
     pub(super) fn run(&mut self, subject: Subject<'_>, facts: &mut Facts) {
         self.skip(subject.function);
         self.values.resize(subject.function.value_count(), Level::Group);
+        for &(first, _) in &facts.turns {
+            let Loop { header, end } = subject.regions.around[subject.function[first].block.index()];
+            if header != Block::ENTRY {
+                self.blocks[header.index()..end.index()].iter_mut().for_each(|block| block.in_turns = true);
+            }
+        }
         self.changed = true;
         while std::mem::take(&mut self.changed) {
             self.sweep(subject, facts);

@@ -79,3 +79,14 @@ fn a_reduction_has_only_the_barriers_of_its_source() {
         assert_eq!(barrier_orders(&format!("mixed/probe_harmonics.{variant}")).len(), 2, "{variant}");
     }
 }
+
+#[test]
+fn the_loops_of_a_geometry_program_are_not_written_again_for_lanes_that_are_off() {
+    // With a copy for each lane, these take 17,000 and 137,000 words.
+    for (case, most) in [("stages/counted_points.gfx10-aco-w32", 11_500), ("mixed/hair_cards.gfx10-llvm-w32", 60_000)] {
+        let shaders =
+            translate(&mut Translator::new(), &GuestState::new(&Capture::load(crate::bundled(case)).unwrap()));
+        let words: usize = shaders[0].modules.iter().map(|module| module.words.len()).sum();
+        assert!(words <= most, "{case}: {words}");
+    }
+}

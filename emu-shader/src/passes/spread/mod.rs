@@ -6,10 +6,12 @@
 
 mod crossing;
 mod packed;
+mod reach;
 mod reduce;
 
 use smallvec::SmallVec;
 
+use self::reach::Reach;
 use super::absent::Absent;
 use super::{Schedule, Waves};
 use crate::error::{Result, past_limit};
@@ -35,6 +37,7 @@ pub struct Spread {
     /// The values that are read in empty lanes.
     wide: Vec<bool>,
     pending: Vec<Value>,
+    reach: Reach,
 }
 
 struct Spreader<'a> {
@@ -62,7 +65,8 @@ impl Spread {
         if filled < waves.carried {
             self.find_wide(b, schedule, absent);
         }
-        let packs = packed::is_worthwhile(b, filled);
+        self.reach.run(b, schedule, filled);
+        let packs = packed::is_worthwhile(b, filled, |phi, k| self.reach.includes(phi, k, waves.width));
         b.phis.clear();
         b.effects.clear();
         b.forget_booleans();
@@ -167,7 +171,10 @@ impl Spreader<'_> {
             Copies::Packed(word) => self.b.args_mut(word)[1] = self.word(incoming),
             Copies::Listed { first, count } => {
                 for k in 0..count {
-                    self.b.args_mut(self.spread.copies[(first + k) as usize])[1] = self.copy(incoming, k);
+                    let copy = self.spread.copies[(first + k) as usize];
+                    if copy != Value::FALSE {
+                        self.b.args_mut(copy)[1] = self.copy(incoming, k);
+                    }
                 }
             }
         }
@@ -227,6 +234,9 @@ impl Spreader<'_> {
             };
         }
         match inst.op {
+            Op::Phi if packed::is_mask(self.b, value) && !self.spread.reach.includes(value, k, self.waves.width) => {
+                Value::FALSE
+            }
             Op::Phi if matches!(self.b[inst.block].merge, Merge::Loop(_)) => {
                 let entry = if args[0] == Value::UNDEF && inst.has(flag::BOOL) { Value::FALSE } else { args[0] };
                 self.b.loop_phi(entry, inst.has(flag::UNIFORM))

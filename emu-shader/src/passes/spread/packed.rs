@@ -10,12 +10,12 @@ use crate::ir::{Block, Function, Merge, Op, Value, flag};
 /// Up to this many phis of masks, counting each carried lane, booleans make better code.
 const FEW_PHIS: usize = 64;
 
-pub(super) fn is_worthwhile(function: &Function, filled: u32) -> bool {
-    filled <= u32::BITS
-        && function.phis.iter().filter(|&&phi| is_mask(function, phi)).count() * filled as usize > FEW_PHIS
+pub(super) fn is_worthwhile(function: &Function, filled: u32, may_hold: impl Fn(Value, u32) -> bool) -> bool {
+    let masks = function.phis.iter().filter(|&&phi| is_mask(function, phi));
+    filled <= u32::BITS && masks.map(|&phi| (0..filled).filter(|&k| may_hold(phi, k)).count()).sum::<usize>() > FEW_PHIS
 }
 
-fn is_mask(function: &Function, value: Value) -> bool {
+pub(super) fn is_mask(function: &Function, value: Value) -> bool {
     function[value].flags & (flag::BOOL | flag::UNIFORM) == flag::BOOL
 }
 
@@ -50,7 +50,8 @@ impl Spreader<'_> {
         let edges = if is_loop { 1 } else { self.b.args(phi).len() };
         let words: SmallVec<[Value; 4]> = (0..edges).map(|edge| self.on_edge(phi, edge, Self::word)).collect();
         let word = if is_loop { self.b.loop_phi(words[0], false) } else { self.b.phi(&words) };
-        self.b.bounded(word, u32::MAX >> (u32::BITS - self.filled))
+        let may_hold = (0..self.filled).filter(|&k| self.spread.reach.includes(phi, k, self.waves.width));
+        self.b.bounded(word, may_hold.fold(0, |bits, k| bits | 1 << k))
     }
 
     pub(super) fn is_packed(&self, value: Value) -> bool {

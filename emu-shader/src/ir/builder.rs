@@ -1,6 +1,6 @@
 //! Makes values. Each is folded and numbered as it is made, so that junk and duplicates never exist.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 
 use super::masks::Masks;
 use super::numbering::Numbering;
@@ -48,6 +48,8 @@ pub struct Builder {
     numbering: Numbering,
     small_constants: Vec<Value>,
     hoisting: Vec<Value>,
+    /// Values that are not used again, though their block is reached.
+    hidden: Range<Value>,
 }
 
 impl Deref for Builder {
@@ -94,7 +96,7 @@ impl Builder {
         function.phis.clear();
         function.blocks.clear();
         function.blocks.resize(blocks, BlockData::default());
-        (self.lanes, self.origin) = (lanes, 0);
+        (self.lanes, self.origin, self.hidden) = (lanes, 0, Range::default());
         self.dominators.reset(blocks);
         self.small_constants.clear();
         self.small_constants.resize(66, Value::UNDEF);
@@ -237,13 +239,19 @@ impl Builder {
     pub fn make_available(&mut self, value: Value) -> bool {
         let inst = &self[value];
         if self.dominators.reach(inst.block) {
-            return true;
+            return !self.hidden.contains(&value) || inst.op == Op::Const;
         }
         let movable = inst.has(flag::PLANNED) || inst.op == Op::LaneId;
         if movable {
             self.hoist(value);
         }
         movable
+    }
+
+    /// Ends a loop that lies within the current block: nothing made since its `first` value exists after it.
+    pub fn hide_since(&mut self, first: Value) {
+        let follows_another = !self.hidden.is_empty() && self[self.hidden.start].block == self.block();
+        self.hidden = if follows_another { self.hidden.start } else { first }..Value(self.value_count() as u32);
     }
 
     #[cold]

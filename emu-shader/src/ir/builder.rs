@@ -229,6 +229,9 @@ impl Builder {
         let value = self.describe_and_push(op, imm, args);
         if op.is(nature::EFFECT) {
             self.function.effects.push(value);
+            if op == Op::NextVertex {
+                self.hide_vertex_loop();
+            }
         }
         if is_pure { self.number(place, value) } else { value }
     }
@@ -248,8 +251,10 @@ impl Builder {
         movable
     }
 
-    /// Ends a loop that lies within the current block: nothing made since its `first` value exists after it.
-    pub fn hide_since(&mut self, first: Value) {
+    /// The loop over vertices lies within the current block, but nothing that is made in it exists after it.
+    #[cold]
+    fn hide_vertex_loop(&mut self) {
+        let Some(&first) = self.effects.iter().rfind(|&&effect| self[effect].op == Op::EachVertex) else { return };
         let follows_another = !self.hidden.is_empty() && self[self.hidden.start].block == self.block();
         self.hidden = if follows_another { self.hidden.start } else { first }..Value(self.value_count() as u32);
     }

@@ -197,8 +197,8 @@ impl Geometry {
 
     /// Runs the copy shader on some vertices of a stream of the host.
     fn send(&self, lifter: &mut Lifter<'_, '_>, stream: usize, first: Value, count: Value) {
-        let (present, counter) = (lifter.b.present(), lifter.b.op(Op::EachVertex, &[count]));
-        let vertex = lifter.b.add(counter, first);
+        let (present, vertex) = (lifter.b.present(), lifter.b.op(Op::EachVertex, &[count]));
+        let vertex = lifter.b.add(vertex, first);
         let mut cuts = Value::ZERO;
         for (first, register) in self.cut_words() {
             let (word, earlier) = (lifter.b.narrow(lifter.get(register), present), lifter.b.ult(vertex, first));
@@ -211,7 +211,6 @@ impl Geometry {
         lifter.b.op(Op::EndStrip, &[starts]);
         self.copy.replay(lifter, stream, vertex);
         lifter.b.op_with(Op::NextVertex, stream as u32, &[]);
-        lifter.b.hide_since(counter);
     }
 }
 

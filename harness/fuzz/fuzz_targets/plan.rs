@@ -7,7 +7,7 @@
 use std::sync::{LazyLock, OnceLock};
 
 use emu_gpu::Bindings;
-use emu_shader::{CodeHash, Outcome, Shader, Slot, Translator, spirv};
+use emu_shader::{CodeHash, Outcome, Resource, Shader, Slot, Translator, spirv};
 use gcn2vk_fuzz::case::Case;
 use gcn2vk_fuzz::{attempt, start};
 use libfuzzer_sys::fuzz_target;
@@ -67,8 +67,10 @@ fn check(number: usize, changes: &[u8]) {
         let both = || [listings(shader).concat(), listings(&fresh).concat()].join("\n=====\n");
         // A general variant serves states that have a better one, but then that one refuses the first state.
         let is_special = fresh.plan.run(&original.state().guest(), &mut vec![0; fresh.plan.slots()]) != Outcome::Match;
+        // A table of V#s is bound or paged by whether its entries look alike. Both are exact, so that has no guard.
+        let is_paged = |shader: &Shader| shader.resources.iter().any(|it| matches!(it, Resource::PageTable { .. }));
         assert!(
-            is_special || fresh.modules == shader.modules,
+            is_special || is_paged(&fresh) && !is_paged(shader) || fresh.modules == shader.modules,
             "the plan accepts what translates otherwise: {:?}\n{}",
             case.part,
             both()

@@ -68,9 +68,10 @@ fn check(number: usize, changes: &[u8]) {
         // A general variant serves states that have a better one, but then that one refuses the first state.
         let is_special = fresh.plan.run(&original.state().guest(), &mut vec![0; fresh.plan.slots()]) != Outcome::Match;
         // A table of V#s is bound or paged by whether its entries look alike. Both are exact, so that has no guard.
-        let is_paged = |shader: &Shader| shader.resources.iter().any(|it| matches!(it, Resource::PageTable { .. }));
+        let pages_more = fresh.resources.len() < shader.resources.len()
+            && fresh.resources.iter().any(|it| matches!(it, Resource::PageTable { .. }));
         assert!(
-            is_special || is_paged(&fresh) && !is_paged(shader) || fresh.modules == shader.modules,
+            is_special || pages_more || fresh.modules == shader.modules,
             "the plan accepts what translates otherwise: {:?}\n{}",
             case.part,
             both()

@@ -194,6 +194,8 @@ impl Spreader<'_> {
         }
         let count = match () {
             () if inst.has(flag::UNIFORM) && !(inst.op.is(nature::EFFECT) && inst.op.is(nature::MASKED)) => 1,
+            // Only a mask can keep an effect out of the empty lanes.
+            () if inst.op.is(nature::EFFECT) && !inst.op.is(nature::MASKED) => self.filled,
             () if self.spread.wide[value.index()] => self.waves.carried,
             () => self.filled,
         };
